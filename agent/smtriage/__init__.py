@@ -1,0 +1,28 @@
+"""Find out why software refuses to run on a new NVIDIA GPU. What this module exports is the whole public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from smtriage.errors import InputError
+    from smtriage.files import Document
+    from smtriage.jobs.audit import audit
+    from smtriage.jobs.check import check
+    from smtriage.jobs.diagnose import diagnose
+
+__all__ = ["Document", "InputError", "audit", "check", "diagnose"]
+
+# Imported on first use, so that one job does not pay for loading the others.
+_HOMES = {
+    "Document": "files",
+    "InputError": "errors",
+    "audit": "jobs.audit",
+    "check": "jobs.check",
+    "diagnose": "jobs.diagnose",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'smtriage' has no attribute {name!r}")
+    return getattr(import_module(f"smtriage.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from smtriage.cli.app import main
+
+main()

@@ -1,0 +1,116 @@
+"""The facts in one object, with a team's own GPUs added, and the questions that it answers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cache
+
+from smtriage.errors import InputError
+from smtriage.hardware import facts
+from smtriage.hardware.facts import Arch, Feature, Gpu, Toolkit
+from smtriage.hardware.mentions import Mention, Scanner, name_key
+from smtriage.hardware.targets import Target, Version, parse_target
+from smtriage.settings import TeamGpu
+
+
+@dataclass(frozen=True)
+class Device:
+    """What a user named: always an architecture, and the product where they gave one."""
+
+    arch: Arch
+    gpu: Gpu | None = None
+
+    def __str__(self) -> str:
+        return f"{self.gpu.name} ({self.arch})" if self.gpu else str(self.arch)
+
+
+class Hardware:
+    def __init__(self, team_gpus: Iterable[TeamGpu] = ()) -> None:
+        self.archs = facts.read_architectures()
+        self.toolkits = facts.read_toolkits()
+        self.features = facts.read_features(self.archs)
+        self.gpus = {name_key(gpu.name): gpu for gpu in facts.read_gpus(self.archs)}
+        for entry in team_gpus:
+            self.gpus[name_key(entry.name)] = self._team_gpu(entry)
+        self._scanner = Scanner(self.archs, self.gpus.values())
+
+    @property
+    def names(self) -> set[str]:
+        """Every product, alias and generation, for those who prefilter text."""
+        return self._scanner.names
+
+    def mentions(self, text: str) -> list[Mention]:
+        return self._scanner.scan(text)
+
+    def resolve(self, name: str) -> Device:
+        """Read any spelling of a GPU or an architecture. An ambiguous or unknown one is an error that lists options."""
+        candidates = self.candidates(name)
+        if not candidates:
+            raise InputError(f"unknown GPU or architecture {name!r}. {self._suggestion(name)}")
+        if len({device.arch.current_sm for device in candidates}) > 1:
+            raise InputError(f"{name!r} is ambiguous. It may mean: {', '.join(map(str, candidates))}.")
+        return candidates[0]
+
+    def candidates(self, name: str) -> list[Device]:
+        if target := parse_target(name):
+            if target.sm in self.archs:
+                return [Device(self.archs[target.sm])]
+        # People leave the brand off a consumer card: "5090".
+        mentions = self.mentions(name) or self.mentions(f"RTX {name}") or self.mentions(f"GTX {name}")
+        if products := [gpu for mention in mentions for gpu in mention.gpus]:
+            return [Device(gpu.arch, gpu) for gpu in dict.fromkeys(products)]
+        narrowest = min(mentions, key=lambda mention: len(mention.archs), default=None)
+        archs = narrowest.archs if narrowest else ()
+        return [Device(self.archs[sm]) for sm in dict.fromkeys(arch.current_sm for arch in archs)]
+
+    def exists(self, target: Target) -> bool:
+        return target.sm in self.archs and target in self.archs[target.sm].targets
+
+    def gpus_of(self, arch: Arch) -> list[Gpu]:
+        return [gpu for gpu in self.gpus.values() if gpu.arch.sm == arch.current_sm]
+
+    def family_of(self, arch: Arch) -> set[int]:
+        """The architectures that share kernels with this one: its `f` family, or else its major number."""
+        if arch.family:
+            return {sm for other in self.archs.values() if arch.sm in other.family for sm in other.family}
+        return {other.sm for other in self.archs.values() if other.target.major == arch.target.major}
+
+    def feature_of(self, instruction: str) -> Feature | None:
+        """The feature that a PTX instruction belongs to."""
+        return next((f for f in self.features.values() if f.instruction and f.instruction.search(instruction)), None)
+
+    def toolkit(self, version: Version) -> Toolkit | None:
+        """The facts for a release such as 12.8.93."""
+        return next((toolkit for toolkit in self.toolkits if toolkit.version == version[:2]), None)
+
+    def first_toolkit_with_ptx(self, ptx: Version) -> Toolkit | None:
+        return next((toolkit for toolkit in self.toolkits if toolkit.ptx >= ptx), None)
+
+    def newest_toolkit_for_driver(self, driver: Version) -> Toolkit | None:
+        """The driver's ceiling, which nvidia-smi shows as "CUDA Version"."""
+        return next((toolkit for toolkit in reversed(self.toolkits) if toolkit.driver[0] <= driver[0]), None)
+
+    def _team_gpu(self, entry: TeamGpu) -> Gpu:
+        known = self.gpus.get(name_key(entry.name))
+        target = parse_target(entry.arch or "")
+        arch = self.archs.get(target.sm) if target else None
+        if known and (entry.arch is None or arch == known.arch):
+            return replace(known, aliases=(*known.aliases, *entry.aliases))
+        if known:
+            raise InputError(f"settings: {known.name} is {known.arch}, not {entry.arch}.")
+        if not arch:
+            raise InputError(f"settings: the GPU {entry.name!r} needs an `arch`, one of {self._arch_names()}.")
+        return Gpu(entry.name, arch, ("your settings",), entry.aliases)
+
+    def _suggestion(self, name: str) -> str:
+        spellings = {name_key(known): known for known in (*sorted(self.names), *map(str, self.archs.values()))}
+        nearest = [spellings[key] for key in get_close_matches(name_key(name), spellings)]
+        return f"Did you mean {' or '.join(nearest)}?" if nearest else f"Architectures: {self._arch_names()}."
+
+    def _arch_names(self) -> str:
+        return ", ".join(map(str, self.archs.values()))
+
+
+@cache
+def load_hardware(team_gpus: tuple[TeamGpu, ...] = ()) -> Hardware:
+    return Hardware(team_gpus)

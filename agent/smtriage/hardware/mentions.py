@@ -1,0 +1,121 @@
+"""The one scanner for GPUs, generations and architectures in text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from smtriage.hardware.facts import Arch, Gpu, read_data
+from smtriage.hardware.targets import Target, parse_target
+
+_CAPABILITY_WORDS = r"(?:compute[ _-]?)?capabilit(?:y|ies)|compute[ _-]?cap|cuda[ _-]?arch|计算能力|算力"
+_ARCHITECTURE = re.compile(
+    rf"""(?: (?<![a-z0-9])(?P<sm>(?:sm|compute)[\s_-]?(?:0x[0-9a-f]{{3}}|\d{{1,2}}\.[\dx]|\d{{2,4}}|\d{{1,2}}x)[af]?)
+           | (?<![a-z0-9])(?:{_CAPABILITY_WORDS}|cc|sm[ _]?version)
+             (?:\s+(?:is|of|version))?[\s:=：为是"'`*]{{0,5}}
+             (?P<number>\d{{1,2}}\.[\dx][af]?|\(\d{{1,2}},\s?\d\)|\d{{2,4}}[af]?) )
+        (?![a-z0-9]|\.\d)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WHOLE_MAJOR = re.compile(r"(\d+)\.?x", re.IGNORECASE)
+_TOKEN = re.compile(r"(?:\s|[_.-])?([a-z]+|\d+)", re.IGNORECASE)
+_LONGEST_NAME_IN_TOKENS = 6
+# A plural, a count or a form factor may be glued to a name: H100s, B300x8, H100PCIe.
+_NAME_END = re.compile(r"(?:s|x\d*|sxm\d*|pcie|nvl\d*)?(?![a-z0-9])", re.IGNORECASE)
+_VENDOR_BEFORE = re.compile(r"(?:nvidia|tesla|quadro|geforce|\dx)[\s_-]?$", re.IGNORECASE)
+_GPU_AFTER = re.compile(r"[\s-]?(?:gpu|card|arch|显卡|架构)", re.IGNORECASE)
+_UUID_AROUND = re.compile(r"[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}", re.IGNORECASE)
+_JOINED_BEFORE = re.compile(r"\w[_/.-]$|_$", re.ASCII)
+_JOINED_AFTER = re.compile(r"_|[./][a-z]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Mention:
+    start: int
+    end: int
+    text: str
+    kind: Literal["gpu", "generation", "target", "major"]  # B300, Blackwell, sm_103a, SM 10.x
+    archs: tuple[Arch, ...]  # all that it may mean; none for a target that does not exist
+    gpus: tuple[Gpu, ...] = ()
+    target: Target | None = None
+    everyday: bool = False  # "L2", "Spark": probably no GPU at all
+    embedded: bool = False  # part of an identifier or a path: flash_fwd_sm100.py
+
+    @property
+    def arch(self) -> Arch | None:
+        """The architecture, where only one can be meant."""
+        return self.archs[0] if len({arch.current_sm for arch in self.archs}) == 1 else None
+
+
+def name_key(name: str) -> str:
+    return re.sub(r"[\s_.-]", "", name).lower()
+
+
+class Scanner:
+    def __init__(self, archs: dict[int, Arch], gpus: Iterable[Gpu]) -> None:
+        self._archs = archs
+        self._gpus: dict[str, list[Gpu]] = defaultdict(list)
+        self._generations: dict[str, list[Arch]] = defaultdict(list)
+        self._everyday = {name_key(word) for word in read_data("gpus")["everyday_words"]}
+        self.names: set[str] = set()
+        for gpu in gpus:
+            for name in (gpu.name, *gpu.aliases):
+                self._gpus[name_key(name)].append(gpu)
+                self.names.add(name)
+        for arch in archs.values():
+            for name in filter(None, (arch.generation, arch.variant)):
+                self._generations[name_key(name)].append(arch)
+                self.names.add(name)
+        # How names begin, up to their first digit: finding these and then looking up is faster than one big pattern.
+        heads = {re.sub(r"(?s)^([a-z]+\d?|.).*", r"\1", name.lower()) for name in self.names}
+        self._head = re.compile(
+            rf"(?:(?<![a-z0-9])|(?<=[1-9]x))(?:{'|'.join(map(re.escape, sorted(heads)))})", re.IGNORECASE
+        )
+
+    def scan(self, text: str) -> list[Mention]:
+        found = sorted([*self._names_in(text), *self._architectures_in(text)], key=lambda mention: mention.start)
+        return [replace(mention, embedded=True) if _is_embedded(text, mention) else mention for mention in found]
+
+    def _architectures_in(self, text: str) -> Iterator[Mention]:
+        for match in _ARCHITECTURE.finditer(text):
+            group = "sm" if match["sm"] else "number"
+            written, (start, end) = match[group], match.span(group)
+            if target := parse_target(written):
+                known = (self._archs[target.sm],) if target.sm in self._archs else ()
+                yield Mention(start, end, written, "target", known, target=target)
+            elif major := _WHOLE_MAJOR.search(written):
+                members = (arch for arch in self._archs.values() if arch.current_sm // 10 == int(major[1]))
+                yield Mention(start, end, written, "major", tuple(members))
+
+    def _names_in(self, text: str) -> Iterator[Mention]:
+        position = 0
+        while head := self._head.search(text, position):
+            mention = self._longest_name_at(text, head.start())
+            position = mention.end if mention else head.end()
+            if mention and not _UUID_AROUND.fullmatch(text, max(mention.start - 5, 0), mention.end + 5):
+                yield mention
+
+    def _longest_name_at(self, text: str, start: int) -> Mention | None:
+        key, end, longest = "", start, None
+        for _ in range(_LONGEST_NAME_IN_TOKENS):
+            if not (token := _TOKEN.match(text, end)):
+                break
+            key, end = key + token[1].lower(), token.end()
+            if (key in self._gpus or key in self._generations) and _NAME_END.match(text, end):
+                longest = key, end
+        return self._named(text, start, *longest) if longest else None
+
+    def _named(self, text: str, start: int, key: str, end: int) -> Mention:
+        vouched_for = _VENDOR_BEFORE.search(text, max(start - 8, 0), start) or _GPU_AFTER.match(text, end)
+        everyday = key in self._everyday and not vouched_for
+        if key not in self._gpus:
+            return Mention(start, end, text[start:end], "generation", tuple(self._generations[key]), everyday=everyday)
+        gpus = tuple(self._gpus[key])
+        archs = tuple(dict.fromkeys(gpu.arch for gpu in gpus))
+        return Mention(start, end, text[start:end], "gpu", archs, gpus, everyday=everyday)
+
+
+def _is_embedded(text: str, mention: Mention) -> bool:
+    before = text[max(mention.start - 2, 0) : mention.start]
+    return bool(_JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, mention.end))

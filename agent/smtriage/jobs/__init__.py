@@ -1,0 +1,1 @@
+"""What every door calls: diagnose, check and audit."""

@@ -1,0 +1,1 @@
+"""Evidence, playbooks and facts in; a diagnosis out."""

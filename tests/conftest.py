@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from smtriage.hardware import load_hardware
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_outside_configuration(monkeypatch):
+    """The developer's keys, and the variables that CI sets, must not reach the code under test."""
+    for name in list(os.environ):
+        if name.startswith(("SMTRIAGE_", "OPENAI_", "GITHUB_", "SLACK_", "LANGCHAIN_", "LANGSMITH_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def hardware():
+    return load_hardware()
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def write(workspace):
+    """Write a file, as text or bytes, in the working directory."""
+
+    def write(name, content):
+        path = workspace / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def git(workspace):
+    """Make the working directory a repository, and run git in it."""
+
+    def git(*arguments, stdin=None):
+        command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments]
+        return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout.decode()
+
+    git("init", "--initial-branch=main")
+    return git
+
+
+@pytest.fixture
+def smtriage(workspace):
+    """Run the installed command in the working directory."""
+
+    def run(*arguments, stdin="", env=None, text=True):
+        command = [Path(sys.executable).with_name("smtriage"), *arguments]
+        given = stdin if text or isinstance(stdin, bytes) else stdin.encode()
+        return subprocess.run(
+            command, input=given, env=os.environ | (env or {}), capture_output=True, text=text, timeout=300
+        )
+
+    return run
