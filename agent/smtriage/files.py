@@ -85,7 +85,7 @@ def read_documents(paths: Iterable[Path], notices: list[str]) -> Iterator[Docume
 
 
 def find_files(paths: Iterable[Path], exclude: Sequence[str] = (), root: Path = Path()) -> list[Path]:
-    """The named files, and what git does not ignore in the named folders. `exclude` is read as a .gitignore in `root`."""
+    """The named files, and what git does not ignore in the named folders. `exclude` is a .gitignore in `root`."""
     found: list[Path] = []
     for path in paths:
         if not path.exists():

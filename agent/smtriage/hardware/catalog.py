@@ -52,16 +52,15 @@ class Hardware:
         return candidates[0]
 
     def candidates(self, name: str) -> list[Device]:
-        if target := parse_target(name):
-            if target.sm in self.archs:
-                return [Device(self.archs[target.sm])]
+        if (target := parse_target(name)) and target.sm in self.archs:
+            return [Device(self.archs[target.sm])]
         # People leave the brand off a consumer card: "5090".
         mentions = self.mentions(name) or self.mentions(f"RTX {name}") or self.mentions(f"GTX {name}")
         if products := [gpu for mention in mentions for gpu in mention.gpus]:
             return [Device(gpu.arch, gpu) for gpu in dict.fromkeys(products)]
         narrowest = min(mentions, key=lambda mention: len(mention.archs), default=None)
         archs = narrowest.archs if narrowest else ()
-        return [Device(self.archs[sm]) for sm in dict.fromkeys(arch.current_sm for arch in archs)]
+        return [Device(self.archs[sm]) for sm in sorted({arch.current_sm for arch in archs})]
 
     def exists(self, target: Target) -> bool:
         return target.sm in self.archs and target in self.archs[target.sm].targets

@@ -26,8 +26,8 @@ _NAME_END = re.compile(r"(?:s|x\d*|sxm\d*|pcie|nvl\d*)?(?![a-z0-9])", re.IGNOREC
 _VENDOR_BEFORE = re.compile(r"(?:nvidia|tesla|quadro|geforce|\dx)[\s_-]?$", re.IGNORECASE)
 _GPU_AFTER = re.compile(r"[\s-]?(?:gpu|card|arch|显卡|架构)", re.IGNORECASE)
 _UUID_AROUND = re.compile(r"[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}", re.IGNORECASE)
-_JOINED_BEFORE = re.compile(r"\w[_/.-]$|_$", re.ASCII)
-_JOINED_AFTER = re.compile(r"_|[./][a-z]", re.IGNORECASE)
+_JOINED_BEFORE = re.compile(r"\w[_/.-]\Z", re.ASCII)
+_JOINED_AFTER = re.compile(r"_[a-z0-9]|[./][a-z]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ class Scanner:
 
     def scan(self, text: str) -> list[Mention]:
         found = sorted([*self._names_in(text), *self._architectures_in(text)], key=lambda mention: mention.start)
-        return [replace(mention, embedded=True) if _is_embedded(text, mention) else mention for mention in found]
+        edges = {edge for mention in found for edge in (mention.start, mention.end)}
+        return [replace(one, embedded=True) if _is_embedded(text, one, edges) else one for one in found]
 
     def _architectures_in(self, text: str) -> Iterator[Mention]:
         for match in _ARCHITECTURE.finditer(text):
@@ -116,6 +117,12 @@ class Scanner:
         return Mention(start, end, text[start:end], "gpu", archs, gpus, everyday=everyday)
 
 
-def _is_embedded(text: str, mention: Mention) -> bool:
-    before = text[max(mention.start - 2, 0) : mention.start]
-    return bool(_JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, mention.end))
+def _is_embedded(text: str, mention: Mention, edges: set[int]) -> bool:
+    """Two mentions joined by a slash or a hyphen, as in B200/B300, are a list and no identifier."""
+    start, end = mention.start, mention.end
+    before = _JOINED_BEFORE.search(text, max(start - 2, 0), start)
+    after = _JOINED_AFTER.match(text, end)
+    return bool(
+        (before and (text[start - 1] == "_" or start - 1 not in edges))
+        or (after and (text[end] == "_" or end + 1 not in edges))
+    )

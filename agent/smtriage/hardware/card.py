@@ -1,0 +1,79 @@
+"""Everything known about one GPU, gathered for showing."""
+
+from dataclasses import dataclass
+
+from smtriage.hardware.catalog import Device, Hardware
+from smtriage.hardware.compatibility import runs_on
+from smtriage.hardware.facts import Arch
+from smtriage.hardware.flags import build_flags, fullest_target
+from smtriage.hardware.targets import Target
+
+
+@dataclass(frozen=True, kw_only=True)
+class GpuCard:
+    gpu: str | None
+    arch: str
+    compute_capability: str
+    generation: str
+    products: tuple[str, ...]  # all with this architecture
+    shared_memory_per_block_kib: int
+    shared_memory_per_sm_kib: int
+    toolkit: str  # the oldest that compiles for it
+    last_toolkit: str | None
+    ptx: str
+    driver: str | None  # the one released with `toolkit`
+    runs: tuple[str, ...]  # cubin targets
+    may_run: tuple[str, ...]  # NVIDIA promises nothing
+    does_not_run: tuple[str, ...]  # of its own generation and its sibling's
+    has: tuple[str, ...]
+    lacks: tuple[str, ...]
+    flags: dict[str, str]
+    notes: tuple[str, ...]
+    sources: tuple[str, ...]
+
+
+def gpu_card(device: Device, hardware: Hardware) -> GpuCard:
+    arch = device.arch
+    toolkit = hardware.toolkit(arch.first_toolkit[""])
+    verdicts = {str(target): runs_on(target, arch) for target in _nearby_targets(arch, hardware)}
+    features = hardware.features.values()
+    return GpuCard(
+        gpu=device.gpu.name if device.gpu else None,
+        arch=str(arch),
+        compute_capability=arch.target.dotted,
+        generation=arch.variant or arch.generation,
+        products=tuple(gpu.name for gpu in hardware.gpus_of(arch)),
+        shared_memory_per_block_kib=arch.shared_memory[0],
+        shared_memory_per_sm_kib=arch.shared_memory[1],
+        toolkit=str(arch.first_toolkit[""]),
+        last_toolkit=str(arch.last_toolkit) if arch.last_toolkit else None,
+        ptx=str(arch.first_ptx[""]),
+        driver=str(toolkit.driver) if toolkit else None,
+        runs=tuple(target for target, verdict in verdicts.items() if verdict),
+        may_run=tuple(target for target, verdict in verdicts.items() if verdict is None),
+        does_not_run=tuple(target for target, verdict in verdicts.items() if verdict is False),
+        has=tuple(feature.title for feature in features if feature.exists_on(arch)),
+        lacks=tuple(feature.title for feature in features if not feature.exists_on(arch)),
+        flags=build_flags([fullest_target(arch)]),
+        notes=_notes(arch),
+        sources=tuple(dict.fromkeys([*(device.gpu.sources if device.gpu else ()), *arch.sources])),
+    )
+
+
+def _nearby_targets(arch: Arch, hardware: Hardware) -> list[Target]:
+    """The targets that someone might expect to run on it."""
+    generations = {arch.generation, hardware.archs[arch.like or arch.sm].generation}
+    nearby = (other for other in hardware.archs.values() if other.generation in generations)
+    return [target for other in nearby for target in other.targets]
+
+
+def _notes(arch: Arch) -> tuple[str, ...]:
+    notes = [arch.note] if arch.note else []
+    notes += [
+        f"{Target(arch.sm, suffix)} needs CUDA {version}."
+        for suffix, version in arch.first_toolkit.items()
+        if version > arch.first_toolkit[""]
+    ]
+    if arch.oversized_shared_memory:
+        notes.append(f"A separate oversized mode gives a block {arch.oversized_shared_memory[0]} KiB of shared memory.")
+    return tuple(notes)

@@ -1,0 +1,47 @@
+"""A GPU's card, for the terminal."""
+
+import textwrap
+
+from smtriage.hardware.card import GpuCard
+from smtriage.render.style import paint
+
+_LABEL_WIDTH = 15
+_TEXT_WIDTH = 84
+
+
+def card_title(card: GpuCard) -> str:
+    name = f"{card.gpu}: " if card.gpu else ""
+    return f"{name}{card.arch}, compute capability {card.compute_capability}, {card.generation}"
+
+
+def card_rows(card: GpuCard) -> list[tuple[str, str]]:
+    """Labels and values, for any layout."""
+    toolkits = f"{card.toolkit} to {card.last_toolkit}" if card.last_toolkit else f"{card.toolkit} or later"
+    block, sm = card.shared_memory_per_block_kib, card.shared_memory_per_sm_kib
+    rows = [
+        ("Products", ", ".join(card.products)),
+        ("Toolkit", f"CUDA {toolkits} (PTX {card.ptx})"),
+        ("Driver", f"{card.driver} or later, as released with CUDA {card.toolkit}" if card.driver else ""),
+        ("Shared memory", f"{block} KiB for a block, {sm} KiB for an SM"),
+        ("Runs", f"{' '.join(card.runs)}, and plain PTX up to compute_{card.arch.removeprefix('sm_')}"),
+        ("May run", " ".join(card.may_run)),
+        ("Does not run", " ".join(card.does_not_run)),
+        ("Has", ", ".join(card.has)),
+        ("Lacks", ", ".join(card.lacks)),
+        *card.flags.items(),
+        ("Notes", " ".join(card.notes)),
+        ("Sources", "\n".join(card.sources)),
+    ]
+    return [(label, value) for label, value in rows if value]
+
+
+def render_gpu(card: GpuCard) -> str:
+    lines = [paint(card_title(card), "bold"), ""]
+    for label, value in card_rows(card):
+        wrapped = [
+            line
+            for part in value.splitlines()
+            for line in textwrap.wrap(part, _TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
+        ]
+        lines.append(paint(label.ljust(_LABEL_WIDTH), "cyan") + paint(f"\n{' ' * _LABEL_WIDTH}".join(wrapped)))
+    return "\n".join(lines)

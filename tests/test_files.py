@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import pytest
+
+from smtriage import Document, InputError, files
+from smtriage.files import confine, find_files, read_documents
+
+
+def names(paths):
+    return [path.as_posix() for path in paths]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_text_is_the_same_however_it_was_saved(encoding, line_end):
+    document = Document("a.md", "één\ntwo\n".replace("\n", line_end).encode(encoding))
+    assert (document.text, document.is_binary) == ("één\ntwo\n", False)
+    assert (document.position(5), document.line(2)) == ((2, 2), "two")
+
+
+def test_a_folder_gives_what_git_does_not_ignore(git, write):
+    for name in [".claude/a.md", "build/b.md", "forced.log", "with space é.md"]:
+        write(name, "text")
+    write(".gitignore", "build/\n*.log\n")
+    git("add", "--force", "forced.log")
+    Path("link.md").symlink_to("with space é.md")
+    assert names(find_files([Path()])) == [".claude/a.md", ".gitignore", "forced.log", "with space é.md"]
+
+
+def test_an_ignored_folder_is_read_when_it_is_named(git, write):
+    write(".gitignore", "build/\n")
+    write("build/b.md", "text")
+    assert names(find_files([Path("build")])) == ["build/b.md"]
+
+
+def test_a_missing_path_is_an_error(workspace):
+    with pytest.raises(InputError, match="no such file or folder: nowhere"):
+        find_files([Path("nowhere")])
+
+
+def test_unreadable_files_are_named_and_binary_ones_passed_over(write, monkeypatch):
+    monkeypatch.setattr(files, "MAX_TEXT_BYTES", 10)
+    notices = []
+    paths = [write("big.md", "x" * 11), write("a.bin", b"\0" * 20), Path("gone.md"), write("ok.md", "fine")]
+    assert [document.path for document in read_documents(paths, notices)] == ["ok.md"]
+    assert [notice.split(":")[0] for notice in notices] == ["cannot read big.md", "cannot read gone.md"]
+
+
+@pytest.mark.parametrize("path", ["../secret", "link", "{workspace}/secret"])
+def test_confine_refuses_what_leads_outside(workspace, write, path):
+    write("inside/a", "")
+    (workspace / "inside/link").symlink_to(write("secret", ""))
+    assert confine("a", workspace / "inside") == workspace / "inside/a"
+    with pytest.raises(InputError, match="outside"):
+        confine(path.format(workspace=workspace), workspace / "inside")
