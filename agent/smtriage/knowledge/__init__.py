@@ -1,0 +1,1 @@
+"""Playbooks: loading, validating, vetting, matching and searching them."""
