@@ -1,0 +1,40 @@
+"""What an audit found."""
+
+from dataclasses import dataclass, field
+
+from smtriage.binaries import Binary, Package
+from smtriage.files import Document
+from smtriage.findings import Finding
+from smtriage.gates.gate import Gate
+
+
+@dataclass(frozen=True)
+class AuditedGpu:
+    name: str  # "B300", or the architecture where no product was named
+    arch: str
+    like: str | None  # the sibling that gates are compared for; the oldest architecture has none
+
+    def __str__(self) -> str:
+        return self.arch if self.name == self.arch else f"{self.name} ({self.arch})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditReport:
+    """Each gate, binary and package is listed once for each GPU, and names it in its own `arch`."""
+
+    arch: str | None  # None for several GPUs, as is `like`
+    like: str | None
+    gpus: tuple[AuditedGpu, ...]
+    source_files: int
+    binary_files: int  # with GPU code or without
+    gates: tuple[Gate, ...]  # failures first, tests last
+    binaries: tuple[Binary, ...] = ()
+    packages: tuple[Package, ...] = ()
+    notices: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = field(default=(), repr=False, metadata={"json": False})  # for CI formats
+    sources: dict[str, Document] = field(default_factory=dict, repr=False, metadata={"json": False})
+
+    @property
+    def failed(self) -> bool:
+        """Whether there is an excluded gate, or a package with nothing that runs."""
+        return any(gate.verdict == "excluded" for gate in self.gates) or any(p.runs == "no" for p in self.packages)
