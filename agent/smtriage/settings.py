@@ -51,6 +51,7 @@ class SlackSettings(_Table):
 class ServerSettings(_Table):
     workers: PositiveInt = 2
     daily_tokens_per_repository: PositiveInt = 1_000_000
+    requests_per_minute: PositiveInt = 6000
     keep_days: PositiveInt = 7
 
 

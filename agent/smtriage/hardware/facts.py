@@ -132,7 +132,8 @@ def _arch(sm: int, entry: dict[str, Any]) -> Arch:
     entry["sources"] = _sources(entry)
     if "last_toolkit" in entry:
         entry["last_toolkit"] = Version(entry["last_toolkit"])
-    return Arch(sm, **{key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()})
+    entry |= {key: tuple(value) for key, value in entry.items() if isinstance(value, list)}
+    return Arch(sm, **entry)
 
 
 def _feature_targets(entry: dict[str, Any], archs: dict[int, Arch]) -> frozenset[Target]:
