@@ -27,6 +27,15 @@ def test_a_folder_gives_what_git_does_not_ignore(git, write):
     assert names(find_files([Path()])) == [".claude/a.md", ".gitignore", "forced.log", "with space é.md"]
 
 
+def test_a_tracked_folder_that_became_a_link_is_not_followed(git, write):
+    write("repo/docs/a.md", "text")
+    write("repo/b.md", "text")
+    git("add", ".")
+    Path("repo/docs").rename("elsewhere")
+    Path("repo/docs").symlink_to("../elsewhere")
+    assert names(find_files([Path("repo")])) == ["repo/b.md"]
+
+
 def test_an_ignored_folder_is_read_when_it_is_named(git, write):
     write(".gitignore", "build/\n")
     write("build/b.md", "text")

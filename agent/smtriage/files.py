@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import webencodings
@@ -108,8 +108,14 @@ def confine(path: str | Path, folder: Path) -> Path:
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
+    """Links are not followed. git still lists the files of a folder that has since been replaced by one."""
+
+    @cache
+    def is_linked(parent: Path) -> bool:
+        return parent != folder and (parent.is_symlink() or is_linked(parent.parent))
+
     for path in _known_to_git(folder) or sorted(path for path in folder.rglob("*") if ".git" not in path.parts):
-        if not path.is_symlink() and path.is_file():
+        if not path.is_symlink() and not is_linked(path.parent) and path.is_file():
             yield path
 
 
