@@ -53,7 +53,9 @@ _HARMLESS_TOKEN = re.compile(r".{,7}|[\d.]{,12}[a-z/]{,8}[)\]}]*|\[\w+\]|[a-z_]{
 _PRIVATE_KEY = re.compile(r"(?s)(-----BEGIN [A-Z ]{,20}PRIVATE KEY[A-Z ]{,6}-----)(.*?)(?=-----END|\n\s*\n|\Z)")
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}|(?<=\n)[A-Za-z0-9+/=]+(?=\s*\Z)")
 # A line from the middle of a key block, seen without the block's first line.
-_KEY_LINE = re.compile(r"(?m)(?<!\S)(?=\S{,63}[A-Z])(?=\S{,63}[g-z])(?!_Z|/)(?:[A-Za-z0-9+/]{64}|[A-Za-z0-9+/]{70})\r?$")
+_KEY_LINE = re.compile(
+    r"(?m)(?<!\S)(?=\S{,63}[A-Z])(?=\S{,63}[g-z])(?!_Z|/)(?:[A-Za-z0-9+/]{64}|[A-Za-z0-9+/]{70})\r?$"
+)
 _CUES = re.compile(r"key|token|secret|pass|pwd|_pat|auth|credential|bearer|cookie|login|curl|://")
 
 
