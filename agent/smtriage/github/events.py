@@ -1,0 +1,120 @@
+"""Which webhook payloads call for work, and the little of each that is worth keeping."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from smtriage.errors import InputError
+from smtriage.redaction import redact
+from smtriage.remote.issues import MARKER, asks_for_triage
+from smtriage.remote.models import FAILED, Comment, Issue, Model, PullRequest, RepositoryInfo, Run, User
+
+
+class Event(Model):
+    """Redacted, and fit to store as `model_dump(mode="json")`."""
+
+    version: Literal[1] = 1
+    kind: Literal["issue", "follow-up", "command", "run", "pull-request"]
+    repository: RepositoryInfo
+    installation: int | None = None
+    issue: Issue | None = None
+    comment_id: int | None = None
+    run: Run | None = None
+    pull_request: PullRequest | None = None
+
+    @property
+    def number(self) -> int | None:
+        """Of the issue or pull request. The payload does not give it for a run from a fork."""
+        thread = self.issue or self.pull_request
+        return thread.number if thread else None
+
+    @property
+    def thread(self) -> str:
+        """Events that share this may write the same comment, and must not be handled at the same time."""
+        name = self.repository.full_name.lower()
+        return f"{name}@{self.run.head_branch}" if self.run and not self.number else f"{name}#{self.number}"
+
+
+class _Installation(Model):
+    id: int | None = None
+
+
+class _Payload(Model):
+    action: str = ""
+    repository: RepositoryInfo = RepositoryInfo()
+    installation: _Installation = _Installation()
+    sender: User = User()
+    issue: Issue | None = None
+    comment: Comment | None = None
+    workflow_run: Run | None = None
+    pull_request: PullRequest | None = None
+
+
+def parse_event(name: str, body: bytes | str, repository: str = "") -> Event | None:
+    """None where there is nothing to do. `repository` stands in where the payload names none. Uses no network."""
+    if name not in _READERS:
+        return None
+    try:
+        payload = _Payload.model_validate_json(body)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"])) or "the whole"
+        raise InputError(f"the {name} payload is not GitHub's: {where}: {problem['msg']}") from error
+    if not (fields := _READERS[name](payload)):
+        return None
+    if not (full_name := payload.repository.full_name or repository):
+        raise InputError(f"the {name} payload names no repository.")
+    info = payload.repository.model_copy(update={"full_name": full_name})
+    return Event(repository=info, installation=payload.installation.id, **fields)
+
+
+def _issue(payload: _Payload) -> dict[str, Any] | None:
+    issue = payload.issue
+    if (
+        not issue
+        or payload.action not in ("opened", "edited", "reopened")
+        or issue.user.is_bot
+        or payload.sender.is_bot
+    ):
+        return None
+    return {"kind": "issue", "issue": _redacted(issue)}
+
+
+def _comment(payload: _Payload) -> dict[str, Any] | None:
+    issue, comment = payload.issue, payload.comment
+    if not issue or not comment or comment.user.is_bot or payload.sender.is_bot or comment.body.startswith(MARKER):
+        return None
+    if payload.action == "created" and asks_for_triage(comment, issue):
+        return {"kind": "command", "issue": _redacted(issue), "comment_id": comment.id}
+    if payload.action in ("created", "edited") and issue.is_by(comment.user) and not issue.pull_request:
+        return {"kind": "follow-up", "issue": _redacted(issue)}
+    return None
+
+
+def _run(payload: _Payload) -> dict[str, Any] | None:
+    run = payload.workflow_run
+    if not run or payload.action != "completed" or run.conclusion not in FAILED:
+        return None
+    # The list also holds pull requests in other repositories that have this branch as their head.
+    ours = [pull for pull in run.pull_requests if pull and pull.base.repo.id in (0, payload.repository.id)]
+    run = run.model_copy(update={"pull_requests": ()})
+    return {"kind": "run", "run": run, "pull_request": ours[0] if ours else None}
+
+
+def _pull_request(payload: _Payload) -> dict[str, Any] | None:
+    if not payload.pull_request or payload.action == "closed":
+        return None
+    return {"kind": "pull-request", "pull_request": payload.pull_request}
+
+
+def _redacted(issue: Issue) -> Issue:
+    return issue.model_copy(update={"title": redact(issue.title), "body": redact(issue.body)})
+
+
+_READERS: dict[str, Callable[[_Payload], dict[str, Any] | None]] = {
+    "issues": _issue,
+    "issue_comment": _comment,
+    "workflow_run": _run,
+    "pull_request": _pull_request,
+}

@@ -1,0 +1,1 @@
+"""Everything that is fetched from GitHub or sent to it."""

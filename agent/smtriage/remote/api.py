@@ -1,0 +1,141 @@
+"""The one adapter over github3.py: its session and authentication, with paging, retries and rate limits added.
+
+Its models are not used: they reject a comment by a deleted user, and every webhook's payload.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeVar
+from urllib.parse import parse_qsl, urlsplit
+
+from github3.session import GitHubSession, TokenAuth
+from pydantic import BaseModel
+from requests import RequestException, Response
+from requests.auth import AuthBase
+
+from smtriage.remote.failures import Refused, Unavailable, failure_of
+from smtriage.remote.models import User
+
+Result = TypeVar("Result")
+Reply = TypeVar("Reply", bound=BaseModel)
+
+ATTEMPTS = 6
+MAX_PAGES = 100
+_ACTIONS_LOGIN = "github-actions[bot]"
+
+
+class Credentials(Protocol):
+    def auth(self) -> AuthBase | None: ...
+
+    def renew(self) -> bool:
+        """After a 401: whether another try will carry something new."""
+
+    def belong_to(self, user: User, api: "Api") -> bool:
+        """Whether what is posted with these appears under that user's name."""
+
+
+class Api:
+    """For one thread. `patience` is the longest single wait, in seconds; a longer one raises Unavailable."""
+
+    def __init__(self, credentials: Credentials | None = None, *, patience: float = 300) -> None:
+        self.url = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").strip().rstrip("/")
+        self.credentials = credentials or Token(os.environ.get("GITHUB_TOKEN", ""))
+        self._patience = patience
+        self._session = GitHubSession(default_connect_timeout=10, default_read_timeout=30)
+        self._session.headers.update({"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"})
+
+    @property
+    def site(self) -> str:
+        """Where people browse: the API is at api.SITE in GitHub's cloud, and SITE/api/v3 on Enterprise Server."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc if parts.path else parts.netloc.removeprefix('api.')}"
+
+    def request(self, method: str, path: str, *, needs: str = "", repeatable: bool = True, **options: Any) -> Response:
+        """`needs` is the permission to name if it is refused. What is not `repeatable` gets no retries."""
+
+        def send() -> Response:
+            response = self._send(method, path, options)
+            if response.status_code == 401 and self.credentials.renew():
+                response = self._send(method, path, options)
+            if not response.ok:
+                raise failure_of(response, f"{method} {path}", needs)
+            return response
+
+        return self.retrying(send) if repeatable else send()
+
+    def get(self, model: type[Reply], path: str, *, needs: str = "") -> Reply:
+        return parse_reply(model, self.request("GET", path, needs=needs))
+
+    def pages(self, model: type[Reply], path: str, *, needs: str = "", key: str = "", **query: str) -> Iterator[Reply]:
+        query["per_page"] = "100"
+        for _ in range(MAX_PAGES):
+            response = self.request("GET", path, needs=needs, params=query)
+            yield from _parsed(response, lambda page: [*map(model.model_validate, page[key] if key else page)])
+            if "next" not in response.links:
+                return
+            # Only the link's query is taken, so that no reply can send the token to another host.
+            query = dict(parse_qsl(urlsplit(response.links["next"]["url"]).query))
+        raise Refused(f"{path} has more than the limit of {MAX_PAGES} pages.")
+
+    def retrying(self, attempt: Callable[[], Result]) -> Result:
+        for failures in range(ATTEMPTS - 1):
+            try:
+                return attempt()
+            except Unavailable as error:
+                wait = error.wait(failures)
+                if wait > self._patience:
+                    raise
+                time.sleep(wait)
+        return attempt()
+
+    def _send(self, method: str, path: str, options: dict[str, Any]) -> Response:
+        root = self.url.removesuffix("/v3") if path == "/graphql" else self.url
+        try:
+            response: Response = self._session.request(method, root + path, auth=self.credentials.auth(), **options)
+        except ValueError as error:
+            raise Refused("GITHUB_API_URL is not a URL, or the token holds characters that no token has.") from error
+        except RequestException as error:
+            raise Unavailable(f"no answer from {self.url} to {method} {path}: {type(error).__name__}.") from error
+        return response
+
+
+class Token:
+    """A workflow's, a person's, or one that an App made elsewhere. An empty one reads public repositories."""
+
+    def __init__(self, token: str) -> None:
+        self._token = token.strip()
+
+    def auth(self) -> AuthBase | None:
+        return TokenAuth(self._token) if self._token else None
+
+    def renew(self) -> bool:
+        return False
+
+    def belong_to(self, user: User, api: Api) -> bool:
+        if user.login == _ACTIONS_LOGIN:
+            return True
+        try:
+            return api.get(User, "/user").login == user.login
+        except Refused:
+            return user.is_bot and _viewer(api) == user.login.removesuffix("[bot]")
+
+
+def parse_reply(model: type[Reply], response: Response) -> Reply:
+    return _parsed(response, model.model_validate)
+
+
+def _parsed(response: Response, read: Callable[[Any], Result]) -> Result:
+    try:
+        return read(response.json())
+    except (ValueError, KeyError, TypeError) as error:
+        raise Refused(f"the reply from {response.url} is not GitHub's. Check GITHUB_API_URL.") from error
+
+
+def _viewer(api: Api) -> str | None:
+    """Only GraphQL tells an installation's token whose it is."""
+    try:
+        response = api.request("POST", "/graphql", json={"query": "{viewer{login}}"})
+        return _parsed(response, lambda reply: str(reply["data"]["viewer"]["login"]).removesuffix("[bot]"))
+    except Refused:
+        return None

@@ -1,0 +1,71 @@
+"""A repository's default branch in a folder, with the settings that it may choose."""
+
+import io
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from smtriage.errors import InputError
+from smtriage.files import MAX_TEXT_BYTES, confine
+from smtriage.remote.download import MIB
+from smtriage.remote.failures import optional
+from smtriage.remote.repository import Repository
+from smtriage.remote.unpack import files_in
+from smtriage.settings import Settings, load_settings
+
+MAX_ARCHIVE_BYTES = 256 * MIB
+MAX_TREE_BYTES = 1024 * MIB
+MAX_TREE_FILES = 200_000
+
+# The rest, such as the model and its budget, are spent on the operator's account.
+_REPOSITORY_CHOOSES = ("root", "exclude", "audit_gpus", "gpus", "facts", "github")
+
+
+@dataclass(frozen=True)
+class Project:
+    settings: Settings
+    folder: Path | None = None  # None where the source could not be had
+    commit: str = ""
+    notices: tuple[str, ...] = ()
+
+
+@contextmanager
+def downloaded_project(repository: Repository, operator: Settings, branch: str = "") -> Iterator[Project]:
+    """What cannot be downloaded or read becomes a notice, and the operator's settings stand in."""
+    notices: list[str] = []
+    settings, source, commit = operator, None, ""
+    with tempfile.TemporaryDirectory(prefix="smtriage-") as name:
+        folder = Path(name).resolve()
+        with optional("The repository's source and settings were not read", notices):
+            source, commit = folder, extract(repository.tarball(branch, MAX_ARCHIVE_BYTES), folder)
+            settings = _confined_settings(folder, operator)
+        yield Project(settings, source, commit, tuple(notices))
+
+
+def extract(tarball: bytes, folder: Path) -> str:
+    """Write the files below the archive's top folder, and give the commit that `git archive` noted in it."""
+    for file in files_in(tarball, MAX_TREE_BYTES, MAX_TREE_FILES):
+        parts = PurePosixPath(file.path).parts[1:]
+        if parts and ".git" not in parts and len(file.data) <= MAX_TEXT_BYTES:
+            path = confine(Path(*parts), folder)
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(file.data)
+            except OSError as error:
+                raise InputError(f"cannot unpack {Path(*parts)}: {error.strerror}") from error
+    with tarfile.open(fileobj=io.BytesIO(tarball)) as tar:
+        return tar.pax_headers.get("comment", "")
+
+
+def _confined_settings(folder: Path, operator: Settings) -> Settings:
+    own = load_settings(folder, search_parents=False)
+    chosen = {key: getattr(own, key) for key in _REPOSITORY_CHOOSES if key == "root" or _is_set(own, key)}
+    playbooks = [confine(path, folder) for path in own.playbooks if path not in operator.playbooks]
+    return operator.model_copy(update=chosen | {"playbooks": (*operator.playbooks, *playbooks)})
+
+
+def _is_set(settings: Settings, key: str) -> bool:
+    return bool(getattr(settings, key) != getattr(Settings(), key))

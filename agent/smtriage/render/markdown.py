@@ -1,0 +1,121 @@
+"""A diagnosis as GitHub's Markdown: `diagnose --format markdown`, and the body of the bot's comment."""
+
+import re
+from urllib.parse import quote
+
+from smtriage.gates import Gate
+from smtriage.render.markup import (
+    bullets,
+    code,
+    fenced,
+    folded,
+    link,
+    numbered,
+    paragraphs,
+    prose,
+    quoted_lines,
+    section,
+)
+from smtriage.triage.diagnosis import Diagnosis, Evidence, OtherFailure, TeamNote
+
+MAX_COMMENT = 60_000  # of GitHub's 65,536 characters, leaving room for markers
+MAX_ITEMS = 10
+MAX_GATES = 20
+MAX_PATCH = 20_000
+
+_GITHUB = re.compile(r"^https://(www\.)?github\.com/")
+
+
+def render_markdown(diagnosis: Diagnosis, permalink: str | None = None) -> str:
+    """`permalink` is the address that a gate's path is put after, such as https://github.com/OWNER/NAME/blob/COMMIT."""
+    parts = [
+        f"### {headline(diagnosis)}",
+        prose(diagnosis.summary),
+        prose(diagnosis.explanation),
+        section("Evidence", evidence_block(diagnosis.evidence)),
+        f"First to fail: {code(diagnosis.first_worker)}" if diagnosis.first_worker else "",
+        section("What to do", numbered(map(prose, diagnosis.steps[:MAX_ITEMS]))),
+        section("Gates", gate_list(diagnosis.gates, permalink)),
+        patch_block(diagnosis.patch),
+        section("Still missing", bullets(map(prose, diagnosis.missing[:MAX_ITEMS]))),
+        section("Corrections", bullets(_corrections(diagnosis))),
+        section("Also in these logs", bullets(map(_other_failure, diagnosis.other_failures[:MAX_ITEMS]))),
+        folded("From the team's playbooks", bullets(map(_team_note, diagnosis.team_notes[:MAX_ITEMS]))),
+        section("Known reports", known_reports(diagnosis.links)),
+        notes(diagnosis.notices),
+        _provenance(diagnosis),
+    ]
+    while len(text := paragraphs(*parts)) > MAX_COMMENT:
+        parts[parts.index(max(parts, key=len))] = "(A part was too long to show.)"
+    return text
+
+
+def headline(diagnosis: Diagnosis) -> str:
+    where = f" on {prose(device_of(diagnosis))}" if diagnosis.arch else ""
+    return f"{code(diagnosis.cause)}{where}: {diagnosis.certainty}"
+
+
+def device_of(diagnosis: Diagnosis) -> str:
+    named = diagnosis.gpu and diagnosis.gpu != diagnosis.arch
+    return f"{diagnosis.gpu} ({diagnosis.arch})" if named else diagnosis.arch or ""
+
+
+def evidence_block(evidence: tuple[Evidence, ...]) -> str:
+    lines = [(f"{item.path.lstrip(' :<')}:{item.line}", item.text) for item in evidence[:MAX_ITEMS]]
+    return quoted_lines(lines) if lines else ""
+
+
+def gate_list(gates: tuple[Gate, ...], permalink: str | None = None) -> str:
+    items = [f"{_place(gate, permalink)} ({gate.verdict}): {prose(gate.reason)}" for gate in gates[:MAX_GATES]]
+    if len(gates) > MAX_GATES:
+        items.append(f"{len(gates) - MAX_GATES} more, which `smtriage audit` lists")
+    return bullets(items)
+
+
+def patch_block(patch: str | None) -> str:
+    if patch and len(patch) > MAX_PATCH:
+        return "The patch is too long to show. `smtriage audit --patch` writes it."
+    # Markdown would end a line at a lone \r, and the rest of it would lose the diff's prefix.
+    return folded("Patch, not run on a GPU", fenced(re.sub("\r(?!\n)", " ", patch), "diff")) if patch else ""
+
+
+def known_reports(urls: tuple[str, ...]) -> str:
+    """A link through redirect.github.com leaves no cross-reference in the other project's thread."""
+    return bullets(
+        link(url.removeprefix("https://"), _GITHUB.sub("https://redirect.github.com/", url))
+        for url in urls[:MAX_ITEMS]
+        if url.startswith("https://")
+    )
+
+
+def notes(notices: tuple[str, ...]) -> str:
+    more = [f"{len(notices) - MAX_ITEMS} more"] if len(notices) > MAX_ITEMS else []
+    return section("Notes", bullets([*map(prose, notices[:MAX_ITEMS]), *more]))
+
+
+def _place(gate: Gate, permalink: str | None) -> str:
+    label = f"{gate.path}:{gate.line}"
+    if not permalink:
+        return code(label)
+    lines = f"L{gate.line}" if gate.end_line == gate.line else f"L{gate.line}-L{gate.end_line}"
+    return link(label, f"{permalink}/{quote(gate.path, errors='replace')}#{lines}")
+
+
+def _corrections(diagnosis: Diagnosis) -> list[str]:
+    found = diagnosis.corrections[:MAX_ITEMS]
+    return [f"{code(f'{finding.path}:{finding.line}')}: {prose(finding.message)}" for finding in found]
+
+
+def _other_failure(failure: OtherFailure) -> str:
+    place = code(f"{failure.evidence.path}:{failure.evidence.line}")
+    return f"{code(failure.cause)} at {place}: {prose(failure.summary)}"
+
+
+def _team_note(note: TeamNote) -> str:
+    return f"{code(f'{note.path}:{note.line}')}: {prose(' '.join((note.title + '.', *note.disagreements, note.text)))}"
+
+
+def _provenance(diagnosis: Diagnosis) -> str:
+    decider = "a model, then fact-checked" if diagnosis.decided_by == "model" else "rules"
+    playbook = f", with the playbook {code(diagnosis.playbook)}" if diagnosis.playbook else ""
+    return f"<sub>smtriage: decided by {decider}{playbook}.</sub>"

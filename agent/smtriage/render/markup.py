@@ -1,0 +1,91 @@
+"""Text inside GitHub's Markdown that stays text, whoever wrote it.
+
+GitHub finds mentions, references, addresses and emoji after it has read the Markdown, so a backslash does not stop
+them. It leaves only code alone.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from urllib.parse import quote
+
+from smtriage.redaction import redact
+from smtriage.render.style import paint
+
+MAX_PROSE = 1_500
+MAX_LINE = 500
+
+_PIECE = re.compile(r"`(?P<quoted>[^`]+)`|(?P<word>[(\"']*+[^ `]*[^ `.,;:!?)\"'])|.")
+_COMES_ALIVE = re.compile(
+    r"[@#$<>\[\]]|://|www\.|:[\w+-]+:|[a-z]-\d|(?<![a-z0-9])[0-9a-f]{7,}(?![a-z0-9])", re.IGNORECASE | re.ASCII
+)
+_MARKUP = re.compile(r"[\\`*~|&!]|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_START = re.compile(r"^(\d*)([-+=.):])")
+
+
+def prose(text: str, limit: int = MAX_PROSE) -> str:
+    """One line. What stands in `backticks` is kept as code, and a word that could come alive is made code."""
+    runs = groupby(_pieces(_clean(" ".join(text.split()), limit)), key=lambda piece: piece[0])
+    joined = ((is_code, "".join(piece for _, piece in run)) for is_code, run in runs)
+    escaped = "".join(_span(run) if is_code else _MARKUP.sub(r"\\\g<0>", run) for is_code, run in joined)
+    return _BLOCK_START.sub(r"\1\\\2", escaped)
+
+
+def code(text: str) -> str:
+    return _span(_clean(" ".join(text.split()), MAX_LINE) or " ")
+
+
+def quoted_lines(lines: Iterable[tuple[str, str]]) -> str:
+    """Each line behind its label, which also keeps it from starting a workflow command or one of our markers."""
+    return fenced("\n".join(_clean(f"{label}: {' '.join(text.splitlines())}", MAX_LINE) for label, text in lines))
+
+
+def fenced(text: str, language: str = "text") -> str:
+    fence = "`" * max(_longest_backticks(text) + 1, 3)
+    return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
+
+
+def link(label: str, url: str) -> str:
+    """Only for an address that the project or GitHub chose."""
+    return f"[{code(label)}]({quote(url, safe=':/#?=%&')})"
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def numbered(items: Iterable[str]) -> str:
+    return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))
+
+
+def section(title: str, body: str) -> str:
+    return f"**{title}**\n\n{body}" if body else ""
+
+
+def folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _clean(text: str, limit: int) -> str:
+    # A runner obeys ##[command] anywhere in a line that a step prints.
+    text = paint(redact(text)).replace("##[", "## [")
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def _pieces(text: str) -> Iterator[tuple[bool, str]]:
+    for match in _PIECE.finditer(text):
+        yield bool(match["quoted"] or _COMES_ALIVE.search(match[0])), match["quoted"] or match[0]
+
+
+def _span(text: str) -> str:
+    ticks = "`" * (_longest_backticks(text) + 1)
+    padding = " " if "`" in (text[0], text[-1]) else ""
+    return f"{ticks}{padding}{text}{padding}{ticks}".replace("##[", "## [")
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
