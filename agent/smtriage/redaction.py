@@ -1,5 +1,6 @@
 """Taking secrets out of text before it reaches a model or an output. Every line stays where it was."""
 
+import os
 import re
 
 MASK = "[REDACTED]"
@@ -57,9 +58,17 @@ _KEY_LINE = re.compile(
     r"(?m)(?<!\S)(?=\S{,63}[A-Z])(?=\S{,63}[g-z])(?!_Z|/)(?:[A-Za-z0-9+/]{64}|[A-Za-z0-9+/]{70})\r?$"
 )
 _CUES = re.compile(r"key|token|secret|pass|pwd|_pat|auth|credential|bearer|cookie|login|curl|://")
+_OWN_SECRETS = (
+    *("OPENAI_API_KEY", "GITHUB_TOKEN", "GITHUB_WEBHOOK_SECRET"),
+    *("SLACK_SIGNING_SECRET", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"),
+)
+_SHORTEST_OWN_SECRET = 12  # a local model server is given a word such as "none" for its key
 
 
 def redact(text: str) -> str:
+    for name in _OWN_SECRETS:
+        if len(secret := os.environ.get(name, "").strip()) >= _SHORTEST_OWN_SECRET:
+            text = text.replace(secret, MASK)
     text = _KEY_LINE.sub(MASK, _BY_FORM.sub(MASK, text))
     if not _CUES.search(text.lower()):
         return text

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 
 from smtriage.errors import InputError
 from smtriage.hardware import Hardware
@@ -11,44 +10,57 @@ from smtriage.logs.cleaning import clean_lines
 from smtriage.logs.environment import environment_hints
 from smtriage.logs.line import Line
 from smtriage.logs.log import Log
-from smtriage.logs.sieve import HEAD_BYTES, TAIL_BYTES, Sieve, Tally, literal
+from smtriage.logs.prefixes import read_prefix
+from smtriage.logs.sieve import Prefilter, Sieve, literal
 from smtriage.logs.sources import LogSet, Source
 from smtriage.logs.tracebacks import TRACEBACK, frame_of, is_exception
 from smtriage.logs.wrapping import joined
+
+HEAD_BYTES = 48 * 2**10
+TAIL_BYTES = 16 * 2**10
 
 _EXCEPTION = r"[a-z](?-i:Error|Exception):"
 
 
 def read_logs(
-    sources: LogSet, anchors: Iterable[str], hardware: Hardware, kind_of: Callable[[str], Hashable] | None = None
+    sources: LogSet,
+    anchors: Iterable[str],
+    hardware: Hardware,
+    kind_of: Callable[[str], Hashable] | None = None,
+    broad: Iterable[str] = (),
 ) -> list[Log]:
-    """Anchors are short literals. `kind_of` tells lines apart that share an anchor, so that some of each are kept."""
-    sieve = cache(lambda: Sieve([_EXCEPTION, *map(literal, anchors)], environment_hints(hardware), kind_of or bool))
-    logs = [_read(source, sieve, sources) for source in sources]
+    """Anchors are short literals; the broad ones are given up in a log that is full of them.
+
+    `kind_of` tells lines apart that have the same anchors, so that some of each kind are kept.
+    """
+    prefilter = Prefilter(
+        [*map(literal, anchors), _EXCEPTION], list(map(literal, broad)), environment_hints(hardware), kind_of or bool
+    )
+    logs = [_read(source, Sieve(prefilter), sources) for source in sources]
     if not logs:
         raise InputError(" ".join(sources.notices[:5]) or "there is no log to read.")
     return [replace(log, cut_off=True) if log.path in sources.damaged else log for log in logs]
 
 
-def _read(source: Source, sieve: Callable[[], Sieve], sources: LogSet) -> Log:
-    window, tally = Window(), Tally()
+def _read(source: Source, sieve: Sieve, sources: LogSet) -> Log:
     spans: list[Span] = []
-    for _ in window.slide(source.chunks):
+    for window in Window().slide(source.chunks):
         size = len(window.data)
         if not spans:
             spans.append(window.span(0, window.line_at(min(HEAD_BYTES, size - 1))[1]))
         if window.is_last:
             spans.append(window.span(window.line_at(max(size - TAIL_BYTES, 0))[0], size))
         if window.offset + size > HEAD_BYTES + TAIL_BYTES:
-            spans += sieve().sift(window, tally)
+            spans += sieve.sift(window)
     lines = tuple(line for span in _merged(spans) for line in joined(list(clean_lines(source.path, span))))
     log = Log(source.path, lines, lines[-1].number)
-    if tally.overflowed:
+    if sieve.overflowed:
         sources.notify(f"{log.path} has more kinds of error than can be kept, and the later ones were left out.")
     if _ends_in_traceback(log):
         sources.notify(f"{log.path} is cut off: it ends inside a traceback, before the error.")
         return replace(log, cut_off=True)
-    if not window.data.endswith((b"\n", b"\r")) and log.line_count > 1 and lines[-1].time is not None:
+    # A paste seldom ends in a line break either, but a logger's line does.
+    if not window.data.endswith((b"\n", b"\r")) and log.line_count > 1 and read_prefix(lines[-1].original).time:
         sources.notify(f"{log.path} may be cut off: its last line is unfinished.")
     return log
 

@@ -1,8 +1,10 @@
-"""Choosing, in one pass and in bounded memory, the parts of a long log that are worth cleaning."""
+"""Choosing, in one pass and in bounded memory, the lines of a long log that are worth cleaning."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import re2
@@ -10,92 +12,101 @@ import re2
 from smtriage.logs.chunks import Span, Window, byte_options, compile_bytes
 from smtriage.logs.cleaning import bare_text
 
-HEAD_BYTES = 48 * 2**10
-TAIL_BYTES = 16 * 2**10
 WIDE, NARROW = (60, 12), (2, 3)  # lines before and after a hit
 COPIES_OF_A_LINE = 16  # enough to tell which of a node's workers was first
 LINES_OF_A_KIND = 48
-WIDE_SPANS_OF_A_KIND = 3
-MAX_KEPT_BYTES = 2**20  # past this only the first line of a new kind is kept, and past four times this, nothing
+WIDE_SPANS_OF_A_KIND = 2
+THRIFTY_BYTES = 2**19  # once this much is kept, only the first line of each new kind is added
+MAX_KEPT_BYTES = 2**22
 
-_MOST_SHAPES = 100_000
+_MOST_REMEMBERED = 100_000
 _VARYING = b"0123456789abcdef"  # deleted from a line, they leave its shape
 _SPELLINGS = {" ": r"(?:\s|\xc2\xa0)+", "'": r"(?:'|\xe2\x80[\x98\x99])", '"': r'(?:\\?"|\xe2\x80[\x9c\x9d])'}
-# A hint that stands on more than one line in so many has told what it can, and only costs time.
-_COMMON_HINT_HITS, _COMMON_HINT_LINES = 2_000, 300
+_COMMON_HITS, _COMMON_LINES = 2_000, 500  # common: this many hits, and on more than one line in so many
 
 
 def literal(anchor: str) -> str:
     """A pattern for the words, also as a web page or a narrow terminal would have them."""
-    return "".join(
-        _SPELLINGS.get(character) or re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", character) for character in anchor
-    )
+    return "".join(_SPELLINGS.get(letter) or re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", letter) for letter in anchor)
+
+
+@dataclass(frozen=True)
+class Prefilter:
+    """Patterns for failures, specific and broad, and hints at the environment. Only the specific are never given up."""
+
+    specific: Sequence[str]
+    broad: Sequence[str]
+    hints: Sequence[str]
+    kind_of: Callable[[str], Hashable]
+
+    @cached_property
+    def patterns(self) -> list[str]:
+        return [*self.specific, *self.broad, *self.hints]
+
+    @cached_property
+    def matcher(self) -> Any:
+        matcher = re2.Set.SearchSet(byte_options())
+        for pattern in self.patterns:
+            matcher.Add(f"(?m){pattern}".encode())
+        matcher.Compile()
+        return matcher
 
 
 class Sieve:
-    """Anchors are patterns for failures, and hints for the environment.
+    """Keeps the first few lines of each kind, so a flood of one error neither fills memory nor hides another."""
 
-    Every line with an anchor is looked at, and the first few of each kind are kept. So a flood of one kind of error
-    neither fills the memory nor hides a single line of another kind.
-    """
-
-    def __init__(self, anchors: Sequence[str], hints: Sequence[str], kind_of: Callable[[str], Hashable]) -> None:
-        self._patterns = [*anchors, *hints]
-        self._anchor_count = len(anchors)
-        self._kind_of = kind_of
-        self._set = re2.Set.SearchSet(byte_options())
-        for pattern in self._patterns:
-            self._set.Add(f"(?m){pattern}".encode())
-        self._set.Compile()
-
-    def sift(self, window: Window, tally: "Tally") -> Iterator[Span]:
-        if self._retire_common_hints(tally, window.number_at(window.start)) or not tally.union:
-            tally.union = compile_bytes(p for index, p in enumerate(self._patterns) if index not in tally.retired)
-        for start, end in window.hits(tally.union):
-            if context := self._context_for(window.data[start:end], tally):
-                span = window.span(start, end, *context)
-                tally.kept_bytes += len(span.data)
-                yield span
-
-    def _context_for(self, line: bytes, tally: "Tally") -> tuple[int, int] | None:
-        matched = tuple(sorted(self._set.Match(line) or ()))
-        tally.hits[matched] += 1
-        shape = hash((matched, line.translate(None, _VARYING)))
-        copies = tally.shapes[shape] = tally.shapes.get(shape, 0) + 1
-        if copies > COPIES_OF_A_LINE:
-            return None
-        if len(tally.shapes) > _MOST_SHAPES:
-            tally.shapes.clear()
-        is_failure = not matched or matched[0] < self._anchor_count  # no match: the anchor was wrapped
-        kind = matched, self._kind_of(bare_text(line)) if is_failure else None
-        rank = tally.kinds[kind]
-        if rank >= (LINES_OF_A_KIND if tally.kept_bytes < MAX_KEPT_BYTES else 1):
-            return None
-        if tally.kept_bytes > 4 * MAX_KEPT_BYTES:
-            tally.overflowed = True
-            return None
-        tally.kinds[kind] += 1
-        is_wide = is_failure and rank < WIDE_SPANS_OF_A_KIND and tally.kept_bytes < MAX_KEPT_BYTES
-        return WIDE if is_wide else NARROW
-
-    def _retire_common_hints(self, tally: "Tally", lines: int) -> bool:
-        most = max(_COMMON_HINT_HITS, lines // _COMMON_HINT_LINES)
-        common = {index for matched, hits in tally.hits.items() if hits > most for index in matched}
-        new = {index for index in common if index >= self._anchor_count} - tally.retired
-        tally.retired |= new
-        if len(tally.hits) > _MOST_SHAPES:
-            tally.hits.clear()
-        return bool(new)
-
-
-class Tally:
-    """What the sieve has seen of one log."""
-
-    def __init__(self) -> None:
-        self.hits: Counter[tuple[int, ...]] = Counter()
-        self.shapes: dict[int, int] = {}
-        self.kinds: Counter[Hashable] = Counter()
-        self.retired: set[int] = set()
-        self.union: Any = None  # of the patterns that are not retired
-        self.kept_bytes = 0
+    def __init__(self, prefilter: Prefilter) -> None:
         self.overflowed = False
+        self._prefilter = prefilter
+        self._union: Any = None
+        self._given_up: set[int] = set()
+        self._hits: Counter[int] = Counter()  # by pattern
+        self._shapes: dict[int, int] = {}
+        self._kinds: Counter[Hashable] = Counter()
+        self._kept_bytes = 0
+
+    def sift(self, window: Window) -> Iterator[Span]:
+        self._give_up_common_patterns(window.number_at(window.start))
+        matches: Counter[frozenset[int]] = Counter()
+        for start, end in window.hits(self._union):
+            line = window.data[start:end]
+            matched = frozenset(self._prefilter.matcher.Match(line) or ())
+            matches[matched] += 1
+            if self._is_fresh(line, matched) and (context := self._context_for(line, matched)):
+                span = window.span(start, end, *context)
+                self._kept_bytes += len(span.data)
+                yield span
+        for matched, count in matches.items():
+            self._hits.update(dict.fromkeys(matched, count))
+
+    def _is_fresh(self, line: bytes, matched: frozenset[int]) -> bool:
+        if len(self._shapes) > _MOST_REMEMBERED:
+            self._shapes.clear()
+        shape = hash((matched, line.translate(None, _VARYING)))
+        copies = self._shapes[shape] = self._shapes.get(shape, 0) + 1
+        return copies <= COPIES_OF_A_LINE
+
+    def _context_for(self, line: bytes, matched: frozenset[int]) -> tuple[int, int] | None:
+        prefilter = self._prefilter
+        first = min(matched, default=0)  # nothing matches the line alone where its anchor was wrapped
+        is_failure = first < len(prefilter.specific) + len(prefilter.broad)
+        kind = matched, prefilter.kind_of(bare_text(line)) if is_failure else None
+        rank, is_specific = self._kinds[kind], first < len(prefilter.specific)
+        is_thrifty = self._kept_bytes > THRIFTY_BYTES
+        if rank >= (1 if is_thrifty else LINES_OF_A_KIND):
+            return None
+        # Half of the room is held back for what the specific patterns find.
+        if self._kept_bytes > (MAX_KEPT_BYTES if is_specific else MAX_KEPT_BYTES // 2):
+            self.overflowed |= is_specific
+            return None
+        self._kinds[kind] += 1
+        has_room = self._kept_bytes < (MAX_KEPT_BYTES // 2 if is_specific else THRIFTY_BYTES)
+        return WIDE if is_failure and has_room and rank < WIDE_SPANS_OF_A_KIND else NARROW
+
+    def _give_up_common_patterns(self, lines: int) -> None:
+        most = max(_COMMON_HITS, lines // _COMMON_LINES)
+        common = {index for index, hits in self._hits.items() if hits > most and index >= len(self._prefilter.specific)}
+        if not self._union or common - self._given_up:
+            self._given_up |= common
+            wanted = (pattern for index, pattern in enumerate(self._prefilter.patterns) if index not in self._given_up)
+            self._union = compile_bytes(wanted)
