@@ -1,0 +1,63 @@
+"""Slack's Block Kit, within its limits. All of it is rich text, in which Slack parses nothing: text stays text."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from smtriage.render.style import paint
+
+Element = dict[str, Any]
+Message = dict[str, Any]
+
+MAX_BLOCKS = 50
+MAX_TEXT = 3_000
+MAX_MESSAGE_TEXT = 10_000  # Slack refuses blocks that hold about 13,000 characters in all
+_CUT = "The rest did not fit in a Slack message. The smtriage command prints all of it."
+# Broken with an invisible word joiner all the same, for the integrations that flatten a message and post it again.
+_CONTROL_SEQUENCE = re.compile(r"<(?=[!@#]|https?:|mailto:)|@(?=channel|here|everyone)")
+
+
+def message(preview: str, *parts: Element | None) -> Message:
+    """`preview` shows in notifications, where Slack does parse it: it must hold none of the user's text."""
+    blocks: list[Element] = []
+    room = MAX_MESSAGE_TEXT
+    for part in filter(None, parts):
+        room -= _length(part)
+        if room < 0 or len(blocks) == MAX_BLOCKS - 1:
+            blocks.append(paragraph(text(_CUT, "italic")))
+            break
+        blocks.append(part)
+    return {"text": preview, "blocks": [{"type": "rich_text", "elements": [block]} for block in blocks]}
+
+
+def text(content: str, *styles: str, limit: int = MAX_TEXT) -> Element:
+    safe = _CONTROL_SEQUENCE.sub("\\g<0>\u2060", paint(content)) or " "  # Slack refuses an empty text
+    style = {"style": dict.fromkeys(styles, True)} if styles else {}
+    return {"type": "text", "text": safe if len(safe) <= limit else safe[: limit - 1] + "…", **style}
+
+
+def prose(content: str, limit: int = 1_000) -> list[Element]:
+    """Backticks mark code, and nothing else is markup."""
+    pieces = re.split(r"`([^`\n]+)`", text(content, limit=limit)["text"])
+    return [text(piece, *["code"] * (index % 2)) for index, piece in enumerate(pieces) if piece]
+
+
+def link(url: str) -> Element:
+    """Only for addresses from playbooks and the hardware facts."""
+    return {"type": "link", "url": url}
+
+
+def paragraph(*runs: Element) -> Element:
+    return {"type": "rich_text_section", "elements": list(runs)}
+
+
+def code(content: str) -> Element:
+    return {"type": "rich_text_preformatted", "elements": [text(content)]}
+
+
+def listing(items: Iterable[list[Element]], style: str = "bullet") -> Element:
+    return {"type": "rich_text_list", "style": style, "elements": [paragraph(*item) for item in items]}
+
+
+def _length(element: Element) -> int:
+    return len(element.get("text") or element.get("url", "")) + sum(map(_length, element.get("elements", ())))

@@ -1,0 +1,110 @@
+"""Results as Slack messages: the verdict first, then the evidence and the steps."""
+
+from collections.abc import Iterator, Sequence
+
+from smtriage.findings import Finding
+from smtriage.hardware.card import GpuCard
+from smtriage.jobs.check import CheckReport
+from smtriage.knowledge.causes import MEANINGS
+from smtriage.render.blocks import Element, Message, code, link, listing, message, paragraph, prose, text
+from smtriage.render.gpu import card_rows, card_title
+from smtriage.triage.diagnosis import Diagnosis, Evidence
+
+# Small enough that the verdict, the evidence and the steps always fit together.
+_EVIDENCE_LINES = 4
+_EVIDENCE_WIDTH = 600
+_ITEMS = 6
+_ITEM_WIDTH = 600
+_FINDINGS = 20
+
+
+def diagnosis_message(diagnosis: Diagnosis) -> Message:
+    verdict = f"{diagnosis.cause} ({diagnosis.certainty})" if diagnosis.failure_seen else "No failure found"
+    device = f" on {diagnosis.gpu} ({diagnosis.arch})" if diagnosis.gpu else f" on {diagnosis.arch}"
+    evidence = "\n".join(map(_quoted, diagnosis.evidence[:_EVIDENCE_LINES]))
+    return message(
+        f"{verdict}: {MEANINGS[diagnosis.cause]}" if diagnosis.failure_seen else verdict,
+        paragraph(text(verdict + (device if diagnosis.arch else ""), "bold", limit=150)),
+        paragraph(*prose(diagnosis.summary)),
+        *([_heading("Evidence"), code(evidence)] if evidence else []),
+        *_section("What to do", diagnosis.steps, "ordered"),
+        *_section("Still missing", diagnosis.missing),
+        *_section("Notes", diagnosis.notices),
+        *([_heading("Why"), paragraph(*prose(diagnosis.explanation))] if diagnosis.explanation else []),
+        *_background(diagnosis),
+        paragraph(text(_provenance(diagnosis), "italic")),
+    )
+
+
+def check_message(report: CheckReport) -> Message:
+    count = len(report.findings)
+    verdict = f"{count} problem{'s' * (count > 1)} with GPU facts" if count else "No wrong GPU facts found"
+    shown = [_described(finding) for finding in report.findings]
+    return message(
+        verdict,
+        _heading(verdict),
+        listing(_items(shown, _FINDINGS, 400)) if shown else None,
+        *_section("Notes", report.notices),
+    )
+
+
+def card_message(card: GpuCard) -> Message:
+    rows = [paragraph(text(f"{label}: ", "bold"), *prose(value)) for label, value in card_rows(card)]
+    return message(f"The facts for {card.arch}", _heading(card_title(card)), *rows)
+
+
+def note_message(title: str, *paragraphs: str) -> Message:
+    """Help, or why there is no answer. The title must be our own words."""
+    return message(title, _heading(title), *(paragraph(*prose(content)) for content in paragraphs))
+
+
+def _background(diagnosis: Diagnosis) -> Iterator[Element]:
+    others = [
+        f"{other.cause}: {other.summary} ({other.evidence.path}:{other.evidence.line})"
+        for other in diagnosis.other_failures
+    ]
+    notes = [
+        " ".join((f"{note.title} ({note.path}:{note.line}):", *note.disagreements, note.text))
+        for note in diagnosis.team_notes
+    ]
+    yield from _section("Other failures", others)
+    yield from _section("From your team's playbooks", notes)
+    yield from _section("Facts corrected", [finding.message for finding in diagnosis.corrections])
+    if diagnosis.links:
+        yield from (_heading("Known reports"), listing([link(url)] for url in diagnosis.links[:_ITEMS]))
+
+
+def _provenance(diagnosis: Diagnosis) -> str:
+    facts = {
+        "Decided by": diagnosis.decided_by,
+        "Playbook": diagnosis.playbook,
+        "First to fail": diagnosis.first_worker,
+    }
+    return " · ".join(f"{label}: {value}" for label, value in facts.items() if value)
+
+
+def _described(finding: Finding) -> str:
+    fix = f" Write `{finding.fix}`." if finding.fix else ""
+    return f"Line {finding.line}, {finding.severity}: {finding.message.rstrip('.')}.{fix} ({finding.rule})"
+
+
+def _quoted(evidence: Evidence) -> str:
+    line = evidence.text.strip()
+    # The message is usually at the end of a long line, after the prefixes.
+    half = _EVIDENCE_WIDTH // 2
+    shown = line if len(line) <= _EVIDENCE_WIDTH else f"{line[:half]} … {line[-half:]}"
+    return f"{evidence.path[-80:]}:{evidence.line}: {shown}"
+
+
+def _section(title: str, sentences: Sequence[str], style: str = "bullet") -> list[Element]:
+    return [_heading(title), listing(_items(sentences, _ITEMS, _ITEM_WIDTH), style)] if sentences else []
+
+
+def _items(sentences: Sequence[str], count: int, width: int) -> Iterator[list[Element]]:
+    yield from (prose(sentence, width) for sentence in sentences[:count])
+    if len(sentences) > count:
+        yield [text(f"and {len(sentences) - count} more", "italic")]
+
+
+def _heading(title: str) -> Element:
+    return paragraph(text(title, "bold"))

@@ -1,0 +1,1 @@
+"""`smtriage serve`: the routes, and the durable queue behind them."""

@@ -1,0 +1,100 @@
+"""The database that DBOS keeps the queue in, and the two tables of our own beside it."""
+
+import os
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from smtriage.errors import InputError
+
+_DEFAULT_URL = "sqlite:///smtriage.sqlite"
+_DRIVERS = {"sqlite": "sqlite", "postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"}
+_SCHEMA_LOCK = 0x736D7472  # any number that all servers agree on
+
+_tables = sa.MetaData()
+_spend = sa.Table(
+    "smtriage_spend_v1",
+    _tables,
+    sa.Column("account", sa.Text, primary_key=True),
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("total", sa.BigInteger, nullable=False),
+)
+_heartbeats = sa.Table(
+    "smtriage_heartbeats_v1",
+    _tables,
+    sa.Column("server", sa.Text, primary_key=True),
+    sa.Column("total", sa.BigInteger, nullable=False),
+)
+
+
+def database_url() -> sa.URL:
+    """No message quotes the setting, since it may hold a password."""
+    try:
+        url = sa.make_url(os.environ.get("SMTRIAGE_DATABASE_URL") or _DEFAULT_URL)
+        url = url.set(drivername=_DRIVERS[url.get_backend_name()])
+    except (sa.exc.ArgumentError, KeyError, ValueError):
+        url = sa.URL.create("unusable")
+    if url.database in (None, "", ":memory:"):
+        raise InputError("SMTRIAGE_DATABASE_URL must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE.")
+    return url
+
+
+class Database:
+    def __init__(self, url: sa.URL) -> None:
+        self.url = url
+        is_sqlite = url.drivername == "sqlite"
+        self._insert = sqlite.insert if is_sqlite else postgresql.insert
+        patience = {"timeout": 30} if is_sqlite else {"connect_timeout": 5}
+        self._engine = sa.create_engine(url, pool_pre_ping=True, connect_args=patience)
+        # Without WAL, a reader makes an acknowledgement wait. Without the lock, two new servers race to make tables.
+        first = "PRAGMA journal_mode=WAL" if is_sqlite else f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})"
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(first).all()
+                _tables.create_all(connection)
+        except sa.exc.DBAPIError as error:
+            raise InputError(f"cannot open the database {url}: {error.orig}") from error
+
+    def is_reachable(self) -> bool:
+        try:
+            self.heartbeats()
+        except sa.exc.SQLAlchemyError:
+            return False
+        return True
+
+    def spent_today(self, account: str) -> int:
+        with self._engine.connect() as connection:
+            return connection.scalar(sa.select(_spend.c.total).filter_by(account=account, day=_now().date())) or 0
+
+    def spend(self, account: str, tokens: int) -> None:
+        if tokens:
+            self._add(_spend, tokens, account=account, day=_now().date())
+
+    def forget_old_spend(self) -> None:
+        self._execute(_spend.delete().where(_spend.c.day < _now().date()))
+
+    def beat(self, server: str) -> None:
+        self._add(_heartbeats, 1, server=server)
+
+    def heartbeats(self) -> dict[str, int]:
+        with self._engine.connect() as connection:
+            return {row.server: row.total for row in connection.execute(_heartbeats.select())}
+
+    def forget_server(self, server: str) -> None:
+        self._execute(_heartbeats.delete().filter_by(server=server))
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _add(self, table: sa.Table, amount: int, **key: object) -> None:
+        row = self._insert(table).values(total=amount, **key)
+        self._execute(row.on_conflict_do_update(index_elements=list(key), set_={"total": table.c.total + amount}))
+
+    def _execute(self, statement: sa.Executable) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(statement)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)

@@ -1,0 +1,94 @@
+"""GitHub's way in: signed webhooks, for an App or for the holder of a token."""
+
+import asyncio
+import hashlib
+import hmac
+import logging
+import os
+from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qs
+
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse, Response
+
+from smtriage.errors import InputError
+from smtriage.github import Answer, Event, parse_event, prepare, publish
+from smtriage.remote.access import Access
+from smtriage.remote.project import downloaded_project
+from smtriage.server.door import Door, Enqueue, Spend, Task
+from smtriage.server.journal import log
+from smtriage.settings import Settings
+
+_REDELIVERABLE_FOR = timedelta(days=3)
+_SWEEP_OVERLAP = timedelta(minutes=30)  # GitHub lists a delivery a while after it was made
+_HOPELESS = (400, 413)  # what we would refuse again
+
+
+class GitHubDoor(Door):
+    name = "github"
+    max_body_bytes = 25 * 2**20  # GitHub sends nothing larger
+
+    def __init__(self, enqueue: Enqueue, secret: str) -> None:
+        self.secret = secret
+        self._enqueue = enqueue
+        self._access = Access(patience=60)
+        self._sweep_since = datetime.now(UTC) - _REDELIVERABLE_FOR
+        if not (self._access.app or os.environ.get("GITHUB_TOKEN")):
+            raise InputError("to answer on GitHub, set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, or else GITHUB_TOKEN.")
+
+    def is_signed(self, body: bytes, headers: Headers) -> bool:
+        expected = "sha256=" + hmac.new(os.fsencode(self.secret or ""), body, "sha256").hexdigest()
+        return hmac.compare_digest(expected.encode(), headers.get("x-hub-signature-256", "").encode())
+
+    async def receive(self, body: bytes, headers: Headers) -> Response:
+        return await asyncio.to_thread(self._store, body, headers)
+
+    def work(self, task: Task, settings: Settings, spend: Spend) -> None:
+        event = Event.model_validate(task.payload["event"])
+        repository = self._access.repository(event.repository.full_name, event.installation)
+        if "answer" in task.payload:
+            answer = Answer.model_validate(task.payload["answer"])
+        else:
+            with downloaded_project(repository, settings, event.repository.default_branch) as project:
+                answer = prepare(event, repository, project)
+            spend(answer.tokens)
+            if answer.number != event.number:
+                # Only now is the pull request of a fork's run known. Its comment is written in that thread's turn.
+                payload = task.payload | {"answer": answer.model_dump(mode="json")}
+                moved = {"id": f"{task.id}/post", "thread": f"{task.account}#{answer.number}", "payload": payload}
+                self._enqueue(task.model_copy(update=moved))
+                return
+        outcome = publish(answer, repository)
+        log("answered", id=task.id, comment=outcome.action, causes=answer.causes, tokens=answer.tokens)
+        for notice in (*answer.notices, *outcome.notices):
+            log(notice, logging.WARNING, id=task.id)
+
+    def catch_up(self) -> None:
+        """GitHub never sends a delivery again unasked. Only an App can list its own."""
+        if not (app := self._access.app):
+            return
+        started = datetime.now(UTC)
+        for delivery in app.missed_deliveries(self._sweep_since):
+            if delivery.status_code not in _HOPELESS:
+                app.redeliver(delivery)
+                log("asked for a missed delivery", id=delivery.guid, event=delivery.event)
+        self._sweep_since = started - _SWEEP_OVERLAP
+
+    def _store(self, body: bytes, headers: Headers) -> Response:
+        # A repository's webhook sends a form unless its owner chose JSON.
+        content = parse_qs(body.decode(errors="replace")).get("payload", [""])[0] if body[:8] == b"payload=" else body
+        try:
+            event = parse_event(headers.get("x-github-event", ""), content)
+        except InputError as error:
+            return PlainTextResponse(str(error), 400)
+        if not event or event.kind == "pull-request":  # checking one needs a checkout, which is the Action's
+            return PlainTextResponse("Nothing to do.")
+        task = Task(
+            door=self.name,
+            id=headers.get("x-github-delivery", "")[:100] or hashlib.sha256(body).hexdigest(),
+            thread=event.thread,
+            account=event.repository.full_name.lower(),
+            payload={"event": event.model_dump(mode="json")},
+        )
+        self._enqueue(task)
+        return PlainTextResponse("Queued.", 202)

@@ -1,0 +1,60 @@
+"""Slack's way in: signed requests, or a socket that we open."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncBoltRequest
+from slack_sdk.signature import SignatureVerifier
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse, Response
+
+from smtriage.server.door import Door, Enqueue, Spend, Task
+from smtriage.settings import Settings
+from smtriage.slack.answer import answer
+from smtriage.slack.app import bolt_app
+from smtriage.slack.question import Question
+from smtriage.slack.reply import reply
+
+
+class SlackDoor(Door):
+    name = "slack"
+    max_body_bytes = 4 * 2**20
+
+    def __init__(self, enqueue: Enqueue, secret: str | None) -> None:
+        self.secret = secret
+        self._enqueue = enqueue
+        self._app = bolt_app(self._store)
+
+    def is_signed(self, body: bytes, headers: Headers) -> bool:
+        return SignatureVerifier(self.secret or "").is_valid_request(body, headers)
+
+    async def receive(self, body: bytes, headers: Headers) -> Response:
+        try:
+            request = AsyncBoltRequest(body=body.decode(), headers=dict(headers))
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            return PlainTextResponse("This is not a request that Slack sends.", 400)
+        response = await self._app.async_dispatch(request)
+        return Response(response.body, response.status, response.first_headers())
+
+    def work(self, task: Task, settings: Settings, spend: Spend) -> None:
+        question = Question.model_validate(task.payload)
+        reply(question, answer(question, settings, spend))
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[None]:
+        if not (app_token := os.environ.get("SLACK_APP_TOKEN")):
+            yield
+            return
+        socket = AsyncSocketModeHandler(self._app, app_token)
+        # It tries until it gets through, and the other door must not wait for that.
+        connecting = asyncio.create_task(socket.connect_async())  # type: ignore[no-untyped-call]
+        yield
+        connecting.cancel()
+        await socket.close_async()  # type: ignore[no-untyped-call]
+
+    async def _store(self, request_id: str, question: Question) -> None:
+        task = Task(door=self.name, id=request_id, thread=request_id, account="slack", payload=question.model_dump())
+        await asyncio.to_thread(self._enqueue, task)

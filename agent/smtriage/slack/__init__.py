@@ -1,0 +1,1 @@
+"""The Slack door: a slash command, a message shortcut and mentions."""

@@ -1,0 +1,57 @@
+"""The Bolt app. It stores each question and acknowledges it; a worker answers."""
+
+import hashlib
+import json
+import re
+from collections.abc import Awaitable, Callable
+
+from slack_bolt import BoltResponse
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from smtriage.slack.question import Payload, Question, from_command, from_mention, from_shortcut
+
+# Takes an id that a retry of the same request shares.
+Enqueue = Callable[[str, Question], Awaitable[None]]
+
+_ANY = re.compile(".*")
+
+
+def bolt_app(enqueue: Enqueue) -> AsyncApp:
+    """Signatures are for the caller to verify: Bolt would parse a stranger's body first."""
+    # With process_before_response, nothing is acknowledged until it is stored.
+    app = AsyncApp(
+        name="smtriage", authorize=_authorize, process_before_response=True, request_verification_enabled=False
+    )
+
+    def listener(read: Callable[[Payload], Question]) -> Callable[..., Awaitable[BoltResponse | None]]:
+        async def listen(body: Payload, ack: AsyncAck) -> BoltResponse | None:
+            try:
+                question = read(body)
+            except (KeyError, TypeError, AttributeError, ValueError):
+                return BoltResponse(status=400, body="This is not a request that Slack sends.")
+            if not (body.get("event") or {}).get("bot_id"):
+                await enqueue(_request_id(body), question)
+            return await ack()
+
+        return listen
+
+    # A team may rename the command and the shortcut in its manifest.
+    app.command(_ANY)(listener(from_command))
+    app.message_shortcut(_ANY)(listener(from_shortcut))
+    app.event("app_mention")(listener(from_mention))
+    app.event(_ANY)(_ignore)
+    return app
+
+
+async def _authorize() -> AuthorizeResult:
+    """Bolt's default asks Slack who we are, inside the first request's three seconds."""
+    return AuthorizeResult(enterprise_id=None, team_id=None)
+
+
+async def _ignore() -> None:
+    """Slack retries an event that is not acknowledged, and in the end stops sending any."""
+
+
+def _request_id(body: Payload) -> str:
+    return body.get("event_id") or hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,61 @@
+"""A message's attached files, as logs."""
+
+import os
+import re
+
+from slack_sdk.errors import SlackApiError
+
+from smtriage.errors import InputError
+from smtriage.files import Document
+from smtriage.remote.download import MIB, download, origin_of
+from smtriage.remote.failures import optional
+from smtriage.remote.unpack import MAX_LOG_BYTES, logs_in
+from smtriage.slack.question import File
+from smtriage.slack.reply import web_client
+
+MAX_FILES = 10
+
+_SLACK_ORIGIN = re.compile(r"https://(?:[\w-]+\.)*(?:slack\.com|slack-files\.com|slack-gov\.com)")
+_NO_LOG = "it is empty or holds no text. Attach the log itself: plain, compressed, or in a zip or tar archive."
+_NO_ACCESS = "Slack did not hand it over. The app needs the scope `files:read`, and an invitation to this channel."
+
+
+def attached_logs(files: tuple[File, ...], notices: list[str]) -> list[Document]:
+    """Each file that is left out gets a notice that says why."""
+    logs: list[Document] = []
+    for count, file in enumerate(files):
+        if count == MAX_FILES or sum(len(log.data) for log in logs) > MAX_LOG_BYTES:
+            notices.append(f"Only the first {count} of {len(files)} files were read.")
+            break
+        with optional(f"{file.name or 'A file'} was not read", notices):
+            logs += _logs_in(file if file.url else _looked_up(file))
+    return logs
+
+
+def _logs_in(file: File) -> list[Document]:
+    if (file.mimetype or "").startswith(("image/", "video/", "audio/", "application/pdf")):
+        raise InputError(_NO_LOG)
+    if (file.size or 0) > MAX_LOG_BYTES:
+        raise InputError(
+            f"it is over the limit of {MAX_LOG_BYTES // MIB} MiB. Compress it, or run `smtriage diagnose`."
+        )
+    token = {"Authorization": f"Bearer {os.environ.get('SLACK_BOT_TOKEN', '').strip()}"}
+    data = download(file.url, allowed=_is_slack, limit=MAX_LOG_BYTES, headers=token)
+    # To someone who may not see a file, Slack sends its sign-in page with status 200.
+    if data[:15].lower() == b"<!doctype html>" and len(data) != file.size:
+        raise InputError(_NO_ACCESS)
+    if not (logs := logs_in(Document(file.name or "file", data))):
+        raise InputError(_NO_LOG)
+    return logs
+
+
+def _looked_up(file: File) -> File:
+    """In a channel that is shared with another organisation, an event gives only the file's id."""
+    try:
+        return File.model_validate(web_client().files_info(file=file.id or "")["file"])
+    except (SlackApiError, OSError) as error:
+        raise InputError(_NO_ACCESS) from error
+
+
+def _is_slack(origin: str) -> bool:
+    return bool(_SLACK_ORIGIN.fullmatch(origin)) or origin == origin_of(web_client().base_url)

@@ -1,0 +1,237 @@
+"""Signed requests and Socket Mode, against the installed server and a loopback Slack."""
+
+import gzip
+import io
+import zipfile
+
+import pytest
+
+from tests.support.fake_github import FakeGitHub
+from tests.support.fake_slack import FakeSlack, as_request, escaped, shown, signed
+from tests.support.served import LOG, VERDICT, Server, wait_for
+
+
+@pytest.fixture(scope="module")
+def slack():
+    with FakeSlack() as slack:
+        yield slack
+
+
+@pytest.fixture(scope="module")
+def github():
+    with FakeGitHub() as github:
+        yield github
+
+
+@pytest.fixture(scope="module")
+def server(slack, github, tmp_path_factory):
+    env = slack.env() | slack.env(socket_mode=True) | github.app_env | {"SMTRIAGE_SLACK_REPOSITORIES": "Acme/*"}
+    with Server(tmp_path_factory.mktemp("server"), env) as server:
+        wait_for(lambda: slack.sockets)
+        yield server
+
+
+@pytest.fixture(params=["http", "socket"])
+def send(request, slack, server):
+    def over_http(payload):
+        response = server.post("/slack", *as_request(payload))
+        assert (response.status_code, response.text) == (200, "")
+
+    return over_http if request.param == "http" else slack.push
+
+
+@pytest.fixture
+def ask(slack, send):
+    def ask(payload):
+        send(payload)
+        return shown(wait_for(lambda: slack.answers(payload))[0])
+
+    return ask
+
+
+only_http = pytest.mark.parametrize("send", ["http"], indirect=True)
+
+
+def test_a_pasted_log_is_answered_to_the_asker_alone(slack, ask):
+    command = slack.command(f"```{escaped(LOG)}```")
+    verdict, _, _, evidence, *rest = ask(command).split("\n")
+    assert verdict.startswith(VERDICT)
+    assert verdict.endswith("on B300 (sm_103)")
+    assert evidence == "message:2: [E] no variants support SM103"
+    assert "What to do" in rest
+    assert slack.answers(command)[0]["response_type"] == "ephemeral"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("gpu B300", "B300: sm_103"),
+        ("GPU `10.3`", "sm_103, compute capability 10.3"),
+        ("gpu B3000", "unknown GPU or architecture 'B3000'. Did you mean B300"),
+        ("gpu", "/smtriage gpu NAME"),
+        ("check B300 is sm_120.", "Write sm_103"),  # smtriage: ignore
+        ("check ```B300 is sm_103.```", "No wrong GPU facts found"),
+        ("check", "/smtriage check TEXT"),
+        ("help", "/smtriage gpu NAME"),
+        ("", "There is no log here"),
+        ("``` ```", "There is no log here"),
+        ("https://example.com/build.log", "GitHub"),
+        (f"Check failed: status == 0\n{LOG}", VERDICT),
+        ("no variants support SM103 on B300, see https://github.com/rival/secret/issues/1", VERDICT),
+        (f"GPU 0 is ready\n{LOG}", VERDICT),
+    ],
+)
+def test_commands(slack, ask, text, expected):
+    assert expected in ask(slack.command(text))
+
+
+def test_an_issue_and_a_run_are_read_by_their_urls(slack, github, ask):
+    issue = github.open_issue("It fails", LOG)["issue"]["number"]
+    github.add_job(9, "test", LOG)
+    home = "https://github.com/acme/kernels"
+    assert ask(slack.command(f"<{home}/issues/{issue}>")).startswith(VERDICT)
+    assert ask(slack.mention(f"why did <{home}/actions/runs/9|this run> fail?")).startswith(VERDICT)
+    assert "GitHub answered 404" in ask(slack.command(f"{home}/issues/404"))
+
+
+def test_a_repository_that_is_not_listed_is_not_read(slack, github, ask):
+    assert "rival/secret is not among" in ask(slack.command("<https://github.com/rival/secret/issues/1>"))
+    assert not [request for request in github.requests if "rival" in request.path]
+
+
+@only_http
+def test_a_log_too_long_for_a_message_is_diagnosed_with_advice(slack, ask):
+    answer = ask(slack.command(LOG + "INFO loading weights\n" * 5_000))
+    assert answer.startswith(VERDICT)
+    assert "attach the whole log as a file" in answer
+
+
+def test_a_mention_is_answered_in_its_thread(slack, ask):
+    mention = slack.mention("why?", thread_ts=f"1600000000.{id(ask)}", files=[slack.file("job.log", LOG.encode())])
+    assert "job.log:2: [E] no variants support SM103" in ask(mention)
+    assert slack.answers(mention)[0]["thread_ts"] == mention["event"]["thread_ts"]
+
+
+def test_a_shortcut_reads_an_alert_and_answers_in_its_thread(slack, ask):
+    shortcut = slack.shortcut("Job failed", attachments=[{"text": escaped(LOG)}])
+    assert ask(shortcut).startswith(VERDICT)
+    assert slack.answers(shortcut)[0]["thread_ts"] == shortcut["message"]["ts"]
+
+
+@only_http
+def test_a_shortcut_where_we_are_not_invited_is_answered_privately(slack, ask):
+    shortcut = slack.shortcut(LOG, channel="C0PRIVATE")
+    assert ask(shortcut).startswith(VERDICT)
+    assert slack.answers(shortcut)[0]["response_type"] == "ephemeral"
+
+
+def zipped(text):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        writer.writestr("job.log", text)
+    return archive.getvalue()
+
+
+@only_http
+@pytest.mark.parametrize(
+    ("name", "content", "described", "expected"),
+    [
+        ("job é.log", LOG.replace("\n", "\r\n").encode("utf-16"), {}, VERDICT),
+        ("job.log.gz", gzip.compress(LOG.encode()), {}, VERDICT),
+        ("logs.zip", zipped(LOG), {}, VERDICT),
+        ("shot.png", b"\x89PNG\0", {"mimetype": "image/png"}, "shot.png was not read: it is empty or holds no text"),
+        ("core", b"\x7fELF\0\0\0", {}, "core was not read: it is empty or holds no text"),
+        ("huge.log", b"x", {"size": 2**31}, "over the limit of 128 MiB"),
+        ("hidden.log", None, {}, "files:read"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_files(slack, ask, name, content, described, expected):
+    assert expected in ask(slack.mention("", files=[slack.file(name, content, **described)]))
+
+
+@only_http
+def test_a_file_known_only_by_its_id_is_looked_up(slack, ask):
+    shared = {"id": slack.file("job.log", LOG.encode())["id"], "file_access": "check_file_info"}
+    assert ask(slack.mention("", files=[shared])).startswith(VERDICT)
+
+
+@only_http
+def test_a_file_on_another_host_is_not_fetched(slack, ask):
+    with FakeSlack() as elsewhere:
+        answer = ask(slack.mention(LOG, files=[elsewhere.file("job.log", LOG.encode())]))
+        assert elsewhere.downloads == []
+    assert answer.startswith(VERDICT)
+    assert f"files are not fetched from {elsewhere.url}" in answer
+
+
+@only_http
+def test_a_log_cannot_ping_or_leak_through_us(slack, server, ask):
+    token = "hf_" + "a1" * 17
+    command = slack.command(escaped(f"[E] no variants support SM103 <!channel> {token}"))
+    assert "<!channel> [REDACTED]" in ask(command)
+    assert "<!channel>" not in str(slack.answers(command))
+    assert not [path for path in server.folder.iterdir() if token.encode() in path.read_bytes()]
+
+
+def test_a_retry_is_answered_once_and_a_bot_never(slack, send, ask):
+    repeated, from_bot = [slack.mention(LOG), slack.command(LOG)], slack.mention(LOG, bot_id="B0OTHER")
+    for payload in [*repeated, *repeated, from_bot]:
+        send(payload)
+    for payload in repeated:
+        ask(payload)
+    ask(slack.command(LOG))  # by now a second copy would have had its turn
+    assert [len(slack.answers(payload)) for payload in [*repeated, from_bot]] == [1, 1, 0]
+
+
+@only_http
+@pytest.mark.parametrize(("status", "kind"), [(429, "mention"), (503, "command")])
+def test_an_answer_that_slack_turns_away_is_sent_again(slack, ask, status, kind):
+    slack.faults.append(status)
+    assert ask(getattr(slack, kind)(LOG)).startswith(VERDICT)
+    assert slack.faults == []
+
+
+@pytest.mark.parametrize("flaw", [{"secret": "another"}, {"age": 301}, None])
+def test_an_unsigned_or_stale_request_gets_401(slack, server, flaw):
+    body, headers = as_request(slack.command(LOG), **flaw or {})
+    assert server.post("/slack", body, headers if flaw else {}).status_code == 401
+
+
+@pytest.mark.parametrize("body", [b"{", b"[]", b"[" * 50_000, b'{"type": "event_callback", "event": 1}', b"{}", b""])
+def test_a_signed_body_that_makes_no_sense_is_refused(server, body):
+    assert server.post("/slack", *signed(body, "application/json")).status_code in (400, 404)
+
+
+def test_an_oversized_body_gets_413(slack, server):
+    assert server.post("/slack", *as_request(slack.command("x" * 4 * 2**20))).status_code == 413
+
+
+def test_slack_can_verify_the_url(server):
+    response = server.post("/slack", *as_request({"type": "url_verification", "challenge": "c0ffee"}))
+    assert response.json() == {"challenge": "c0ffee"}
+
+
+def test_the_socket_is_opened_again_when_slack_drops_it(slack, server):
+    opened = len(slack.sockets)
+    slack.drop_socket()
+    wait_for(lambda: len(slack.sockets) > opened)
+    slack.push(command := slack.command("help"))
+    wait_for(lambda: slack.answers(command))
+
+
+def test_socket_mode_opens_no_route_and_its_commands_survive_kill_9(tmp_path):
+    with FakeSlack() as slack, Server(tmp_path, slack.env(socket_mode=True)) as server:
+        commands = [slack.command(LOG) for _ in range(4)]
+        assert server.post("/slack", *as_request(commands[0], secret="")).status_code == 404
+        slack.accepting.clear()
+        wait_for(lambda: slack.sockets)
+        for command in commands:
+            slack.push(command)
+        wait_for(lambda: slack.posts_begun == 2)  # two are running, and two are waiting
+        server.kill()
+        slack.accepting.set()
+        server.start()
+        wait_for(lambda: len(server.logged("done")) == len(commands))
+        assert server.stop() == 0
+        assert [len(slack.answers(command)) for command in commands] == [1] * len(commands)
