@@ -18,6 +18,7 @@ from smtriage.settings import TeamGpu
         ("Quadro RTX 6000", 75),
         ("RTX 6000D", 120),
         ("5090", 120),
+        ("GeForce RTX 50-series", 120),
         ("rtx5070ti", 120),
         ("GB200", 100),
         ("GB202", 120),
