@@ -1,0 +1,93 @@
+"""From an accepted verdict to what the reader sees. Every sentence of the model's is checked on the way."""
+
+import textwrap
+from dataclasses import dataclass, field, replace
+
+from smtriage.claims import vet
+from smtriage.files import Document
+from smtriage.findings import Finding
+from smtriage.llm.case import Case
+from smtriage.llm.links import REMOVED, URL, URL_OR_HOST, without_links
+from smtriage.llm.shown import Shown
+from smtriage.llm.verifier import Verified
+from smtriage.redaction import redact
+from smtriage.triage.diagnosis import Certainty, Diagnosis, Evidence
+
+_LONGEST_SENTENCE = 600
+_MOST_STEPS = 8
+
+
+def answer(verified: Verified, case: Case, shown: Shown) -> Diagnosis:
+    verdict, device = verified.verdict, verified.device
+    agrees = verdict.cause == case.rules.cause and device == case.device
+    base = case.rules if agrees else _overturned(case.rules, verified)
+    editor = _Editor(case, _trusted_links(case.rules, shown))
+    summary, steps, missing = editor.edit(verdict.summary), editor.edit(*verdict.steps), editor.edit(*verdict.missing)
+    in_playbooks = [finding for playbook in shown.playbooks for finding in playbook.findings]
+    return replace(
+        base,
+        decided_by="model",
+        cause=verdict.cause,
+        certainty=_certainty(verified, case.rules),
+        gpu=device.gpu.name if device and device.gpu else None,
+        arch=str(device.arch) if device else None,
+        summary=summary[0],
+        evidence=tuple(line if line in case.rules.evidence else _without_urls(line) for line in verified.evidence),
+        playbook=verdict.playbook if verdict.playbook in case.library.pages else base.playbook,
+        steps=steps or base.steps,
+        missing=missing or base.missing,
+        corrections=tuple(dict.fromkeys([*case.rules.corrections, *in_playbooks, *editor.corrections])),
+    )
+
+
+def _overturned(rules: Diagnosis, verified: Verified) -> Diagnosis:
+    """What stays of the rules' answer when their cause or their GPU does not."""
+    cause = verified.verdict.cause
+    gates_stand = cause == "gate-excludes-arch" and verified.device and str(verified.device.arch) == rules.arch
+    said = f"Without the model, the answer is {rules.cause} ({rules.certainty}) on {rules.arch or 'an unknown GPU'}."
+    return replace(
+        rules,
+        explanation="",
+        playbook=None,
+        steps=(),
+        missing=(),
+        links=(),
+        patch=rules.patch if gates_stand else None,
+        failure_seen=rules.failure_seen or cause not in ("not-arch", "unknown"),
+        other_failures=tuple(other for other in rules.other_failures if other.evidence not in verified.evidence),
+        team_notes=tuple(replace(note, disagreements=()) for note in rules.team_notes),
+        notices=rules.notices if rules.cause == "unknown" else (*rules.notices, said),
+    )
+
+
+def _certainty(verified: Verified, rules: Diagnosis) -> Certainty:
+    """Only facts confirm a cause; a model's confidence does not."""
+    if rules.certainty == "confirmed":
+        return "confirmed"
+    return "possible" if verified.verdict.cause == "unknown" or verified.verdict.certainty == "possible" else "likely"
+
+
+def _trusted_links(rules: Diagnosis, shown: Shown) -> set[str]:
+    playbooks = [*(note.text for note in rules.team_notes), *(playbook.text for playbook in shown.playbooks)]
+    return set(URL_OR_HOST.findall("\n".join([*rules.links, *rules.steps, *playbooks])))
+
+
+def _without_urls(line: Evidence) -> Evidence:
+    return replace(line, text=URL.sub(REMOVED, line.text))
+
+
+@dataclass
+class _Editor:
+    case: Case
+    allowed_links: set[str]
+    corrections: list[Finding] = field(default_factory=list)
+
+    def edit(self, *sentences: str) -> tuple[str, ...]:
+        return tuple(self._edit(sentence) for sentence in sentences[:_MOST_STEPS] if sentence.strip())
+
+    def _edit(self, sentence: str) -> str:
+        safe = without_links(redact(sentence), self.allowed_links)
+        short = textwrap.shorten(safe, _LONGEST_SENTENCE, placeholder=" ...")
+        vetted = vet(Document.from_text(short, "model.md"), self.case.hardware, self.case.settings.facts)
+        self.corrections += vetted.findings
+        return vetted.text

@@ -1,0 +1,78 @@
+"""What a model ends with, and how it is read from a reply."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Annotated, Any
+
+from langchain_core.messages import AIMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import BaseModel, StringConstraints, model_validator
+
+from smtriage.llm.prompts import phrase
+from smtriage.triage.diagnosis import Cause, Certainty
+
+Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Quote(BaseModel):
+    text: Sentence
+    path: str = ""
+    line: int = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_text(cls, given: object) -> object:
+        return {"text": given} if isinstance(given, str) else _without_blanks(given)
+
+
+class Verdict(BaseModel):
+    # In this order, so that a model has quoted the input before it names the cause.
+    evidence: list[Quote] = []
+    gpu: str | None = None
+    arch: str | None = None
+    cause: Cause
+    certainty: Certainty = "likely"
+    summary: Sentence
+    steps: list[str] = []
+    missing: list[str] = []
+    playbook: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_absent(cls, given: object) -> object:
+        return _without_blanks(given)
+
+
+def verdict_tool() -> dict[str, Any]:
+    tool = convert_to_openai_tool(Verdict)
+    tool["function"]["description"] = phrase("tools", "Verdict")
+    return tool
+
+
+def is_final(reply: AIMessage) -> bool:
+    """Whether the reply is meant as the answer, however badly, rather than as a call for more."""
+    names = [call["name"] for call in reply.tool_calls] + [call["name"] for call in reply.invalid_tool_calls]
+    return not names or Verdict.__name__ in names
+
+
+def read_verdict(reply: AIMessage) -> Verdict:
+    """Raises ValidationError. Servers that do not parse tool calls leave them in the text, wrapped or bare."""
+    for call in reply.tool_calls:
+        if call["name"] == Verdict.__name__:
+            return Verdict.model_validate(call["args"])
+    return Verdict.model_validate(_object_with_a_cause(reply.text.rpartition("</think>")[2]))
+
+
+def _object_with_a_cause(text: str) -> object:
+    for opening in re.finditer(r'\{\s*"', text):
+        with suppress(ValueError, RecursionError):
+            if "cause" in (found := json.JSONDecoder().raw_decode(text, opening.start())[0]):
+                return found
+    return {}
+
+
+def _without_blanks(given: object) -> object:
+    if not isinstance(given, dict):
+        return given
+    return {key: value for key, value in given.items() if value not in (None, "", "null", "none", "None")}

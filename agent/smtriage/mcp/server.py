@@ -1,0 +1,58 @@
+"""What the server offers."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from importlib.metadata import version
+from urllib.parse import quote
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.resources import FunctionResource
+from mcp.types import ToolAnnotations
+
+from smtriage.errors import InputError
+from smtriage.hardware import load_hardware
+from smtriage.knowledge.library import Library, load_library
+from smtriage.llm.prompts import phrase, prompt
+from smtriage.mcp import tools
+from smtriage.mcp.folder import confined_settings
+from smtriage.redaction import redact
+
+
+def build_server() -> MCPServer:
+    settings, _ = confined_settings()
+    server = MCPServer(
+        "smtriage", version=version("smtriage"), instructions=phrase("mcp", "server"), log_level="WARNING"
+    )
+    for tool in (tools.diagnose, tools.check, tools.audit, tools.gpu):
+        asks_a_model = tool is tools.diagnose and settings.model is not None
+        hints = ToolAnnotations(read_only_hint=True, open_world_hint=asks_a_model)
+        server.add_tool(_telling_errors(tool), description=phrase("mcp", tool.__name__), annotations=hints)
+    library = load_library(settings.playbooks, load_hardware(settings.gpus), settings.facts)
+    for name, page in library.pages.items():
+        uri, read = f"smtriage://playbooks/{quote(name, safe='')}", partial(_playbook, library, name)
+        server.add_resource(FunctionResource(uri=uri, name=name, title=page.title, mime_type="text/markdown", fn=read))
+    server.prompt(description=phrase("mcp", "triage"))(triage)
+    return server
+
+
+def triage(request: str = "") -> str:
+    _front_matter, _, body = prompt("triage", ARGUMENTS=request).partition("\n---\n")
+    return body.strip()
+
+
+def _playbook(library: Library, name: str) -> str:
+    return redact(library.read(name).text)
+
+
+def _telling_errors(tool: Callable[..., object]) -> Callable[..., object]:
+    """The SDK hides the message of any error but its own."""
+
+    @wraps(tool)
+    def run(**arguments: object) -> object:
+        try:
+            return tool(**arguments)
+        except InputError as error:
+            raise ToolError(str(error)) from error
+
+    return run
