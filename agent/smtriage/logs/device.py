@@ -1,20 +1,34 @@
-"""Which GPU the failure happened on. Every mention is a witness, weighed by who wrote it and how."""
+"""Which GPU the failure happened on: the one that the witnesses support best."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from smtriage.hardware import Device, Hardware
+from smtriage.hardware import Device, Hardware, parse_target
+from smtriage.logs.cues import Weight
 from smtriage.logs.line import Line
-from smtriage.logs.witnesses import Weight, Witness, witnesses_in
+from smtriage.logs.witnesses import Witness, witnesses_in
 
-_FAILED_INDEX = re.compile(r"\b(?:cuda:|GPU ?|(?:current )?device:? )(\d\d?)\b(?!\.\d)", re.IGNORECASE)
-_VISIBLE_INDEX = re.compile(r"CUDA_VISIBLE_DEVICES[=: \"']+(\d\d?)\b(?!,)")
-_LISTED_INDEX = re.compile(r"(?:\b(?:GPU|Device|cuda:) ?|^\| +)(\d\d?)\b(?![.,]\d)", re.IGNORECASE)
 _CORROBORATION = 0.2  # of a further witness's weight
 _MOST_CORROBORATING = 3
-_POINTED_AT = 3.0  # for the one of several listed GPUs that the failure names
+_POINTED_AT = 5  # for the one of several listed GPUs that the failure names
+
+_FAILED_INDEX = re.compile(r"\b(?:cuda:?|GPU ?|device:? )(\d\d?)\b(?!\.\d)", re.IGNORECASE)
+_VISIBLE_INDEXES = re.compile(r"CUDA_VISIBLE_DEVICES[=: \"']+(\d[\d,]*)")
+_LISTED_INDEX = re.compile(r"(?:\b(?:GPU|Device|cuda:?) ?|^\| +)(\d\d?)\b(?!\.\d)", re.IGNORECASE)
+
+# A compiler that runs while the program does compiles for the GPU that is there.
+_REJECTED_TARGET = re.compile(
+    r"(?:Value|architecture|on \.target|\.target) '(\w+)'|'(sm_\w+)' is not a recognized processor"
+)
+_AT_RUN_TIME = re.compile(
+    r"triton|inductor|PTXASError|nvrtc|\bjit\b|cached_ops|torch_extensions|pycuda|xla|numba|recognized processor",
+    re.IGNORECASE,
+)
+# So does someone who builds one program by hand and then runs it.
+_BUILT_BY_HAND = re.compile(r"\bnvcc\b.* -arch[= ](sm_\w+)")
+_NOT_RUN = re.compile(r"fatal|; error|no kernel image|invalid device function|named symbol|\bmake\b.*\*\*\*")
 
 
 @dataclass(frozen=True)
@@ -24,54 +38,73 @@ class Sighting:
     reported: bool  # by a program, and not only in prose
 
 
-def find_device(lines: Sequence[Line], hardware: Hardware, near_failure: Sequence[Line] = ()) -> Sighting | None:
-    """None where no GPU is named, or only in a way that fits several architectures."""
-    witnesses = [witness for line in _spoken(lines) for witness in witnesses_in(line, hardware)]
-    pointed_at = _index_of_failed_gpu(near_failure, lines)
-    support: dict[int, list[tuple[float, Witness]]] = defaultdict(list)
+def find_device(lines: Sequence[Line], hardware: Hardware, failure: Sequence[Line] = ()) -> Sighting | None:
+    """None where no GPU is named, or only in a way that fits several architectures equally."""
+    lines = list(_spoken(lines))
+    witnesses = [witness for line in lines for witness in witnesses_in(line, hardware)]
+    witnesses += _implied_by_compilers(lines, hardware)
+    listed = {witness.line for witness in witnesses if witness.weight == Weight.REPORTED}
+    index = _index_of_failed_gpu([line for line in failure if line not in listed], lines)
+    support: dict[int, list[float]] = defaultdict(list)
     for witness in witnesses:
-        weight = float(witness.weight)
-        if weight >= Weight.REPORTED and (listed := _LISTED_INDEX.search(witness.line.text)):
-            weight += _POINTED_AT * (listed[1] == pointed_at)
-        if weight >= Weight.REPORTED and witness.line in near_failure:
-            weight += 1
-        for sm in {device.arch.current_sm for device in witness.devices}:
-            support[sm].append((weight if witness.is_exact else weight / 2, witness))
-    candidates = {sm: found for sm, found in support.items() if _is_credible(found)}
-    if not candidates:
+        is_pointed_at = witness.line in listed and _LISTED_INDEX.findall(witness.line.text)[:1] == [index]
+        for sm in witness.sms:
+            support[sm].append((witness.weight + _POINTED_AT * is_pointed_at) / min(len(witness.sms), 2))
+    credible = sorted(filter(_is_credible, witnesses), key=lambda witness: -witness.weight)
+    scores = {sm: _score(support[sm]) for witness in credible for sm in sorted(witness.sms)}
+    if not scores:
         return None
-    sm = max(candidates, key=lambda sm: _score(candidates[sm]))
-    ranked = [witness for _, witness in sorted(candidates[sm], key=lambda pair: -pair[0])]
-    products = (
-        device for witness in ranked if witness.weight > Weight.HINT for device in witness.devices if device.gpu
+    sm = max(scores, key=scores.__getitem__)
+    agreeing = sorted((witness for witness in credible if sm in witness.sms), key=lambda witness: len(witness.sms) > 1)
+    best = agreeing[0]
+    if any(scores[other] == scores[sm] for other in best.sms - {sm}):
+        return None
+    named = (
+        device for witness in agreeing for device in witness.devices if device.gpu and device.arch.current_sm == sm
     )
-    device = next((device for device in products if device.arch.current_sm == sm), Device(hardware.archs[sm]))
-    best = next(witness for witness in ranked if witness.is_exact)
-    return Sighting(device, best.line, best.weight >= Weight.REPORTED)
+    return Sighting(next(named, Device(hardware.archs[sm])), best.line, best.weight >= Weight.REPORTED)
 
 
 def _spoken(lines: Sequence[Line]) -> Iterator[Line]:
     """Once each, and not the comments of an issue template, whose examples name GPUs."""
-    seen, in_comment = set(), False
+    seen, in_comment = {""}, False
     for line in lines:
-        opens, closes = line.text.startswith("<!--"), "-->" in line.text
-        if not (in_comment or opens or line.text in seen):
+        in_comment |= line.text.startswith("<!--")
+        if not in_comment and line.text not in seen:
             yield line
         seen.add(line.text)
-        in_comment = (in_comment or opens) and not closes
+        in_comment &= "-->" not in line.text
 
 
-def _index_of_failed_gpu(near_failure: Sequence[Line], lines: Sequence[Line]) -> str | None:
-    searches = ((_VISIBLE_INDEX, lines), (_FAILED_INDEX, near_failure))
-    return next(
-        (match[1] for pattern, among in searches for line in among if (match := pattern.search(line.text))), None
-    )
+def _implied_by_compilers(lines: Sequence[Line], hardware: Hardware) -> Iterator[Witness]:
+    text = "\n".join(line.text for line in lines)
+    for pattern, weight, applies in (
+        (_REJECTED_TARGET, Weight.OWN_NUMBER, _AT_RUN_TIME.search),
+        (_BUILT_BY_HAND, Weight.ASIDE, lambda text: not _NOT_RUN.search(text)),
+    ):
+        written = {match[match.lastindex or 0]: line for line in lines if (match := pattern.search(line.message))}
+        targets = {target.sm: line for word, line in written.items() if (target := parse_target(word))}
+        if len(targets) == 1 and applies(text):
+            yield from (
+                Witness((Device(hardware.archs[sm]),), weight, line)
+                for sm, line in targets.items()
+                if sm in hardware.archs
+            )
 
 
-def _is_credible(found: list[tuple[float, Witness]]) -> bool:
-    return any(witness.is_exact and witness.weight > Weight.HINT for _, witness in found)
+def _index_of_failed_gpu(failure: Sequence[Line], lines: Sequence[Line]) -> str | None:
+    """As nvidia-smi counts. The program counts only the GPUs that it was allowed to see."""
+    named = next((int(match[1]) for line in failure if (match := _FAILED_INDEX.search(line.text))), None)
+    visible = next((match[1].split(",") for line in lines if (match := _VISIBLE_INDEXES.search(line.text))), None)
+    if visible and (named or 0) < len(visible):
+        return visible[named or 0]
+    return None if named is None else str(named)
 
 
-def _score(found: list[tuple[float, Witness]]) -> float:
-    best, *others = sorted((weight for weight, _ in found), reverse=True)
+def _is_credible(witness: Witness) -> bool:
+    return witness.weight > Weight.HINT and (len(witness.sms) == 1 or bool(witness.devices[0].gpu))
+
+
+def _score(weights: list[float]) -> float:
+    best, *others = sorted(weights, reverse=True)
     return best + _CORROBORATION * sum(others[:_MOST_CORROBORATING])

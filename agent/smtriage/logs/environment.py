@@ -51,7 +51,7 @@ def read_environment(logs: Sequence[Log], hardware: Hardware, failure: Line | No
     """Where logs disagree, the one that holds the failure is believed."""
     failed = [log for log in logs if failure and log.path == failure.path]
     lines = [line for log in dict.fromkeys([*failed, *logs]) for line in log.lines if line.text]
-    near = failed[0].around(failure, before=3, after=3) if failed and failure else []
+    near = failed[0].around(failure, before=0, after=3) if failed and failure else []
     own = find_device(failed[0].lines, hardware, near) if failed and len(logs) > 1 else None
     sighting = own if own and own.reported else find_device(lines, hardware, near)
     text = "\n".join(dict.fromkeys(line.text for line in lines))
@@ -64,7 +64,7 @@ def read_environment(logs: Sequence[Log], hardware: Hardware, failure: Line | No
         driver_cuda=find_version("driver_cuda", text),
         runtime_cuda=runtime,
         toolkit=toolkit,
-        compiler=find_compiler([*([failure] if failure else []), *near, *lines], hardware, toolkit, runtime),
+        compiler=find_compiler([*near, *lines], hardware, toolkit, runtime),
         packages=find_packages(text),
         image=find_image(text),
         built_for=find_built_targets(text, hardware),

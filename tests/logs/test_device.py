@@ -1,0 +1,150 @@
+import pytest
+
+from smtriage.files import Document
+from smtriage.logs import read_environment
+
+PRINTED_BY_PROGRAMS = [
+    ("GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-5c1e77aa-b200-4a10-a100-0123456789ab)", "sm_90"),
+    ("|   0  NVIDIA B300 SXM6 AC            On  |   00000000:1A:00.0 Off |", "sm_103"),
+    ("|   0  GeForce RTX 208...  Off  | 00000000:21:00.0  On |", "sm_75"),
+    ("  Device 0: NVIDIA GeForce RTX 4080 SUPER, compute capability 8.9, VMM: yes", "sm_89"),
+    ("Device: cuda:0 NVIDIA L20 : cudaMallocAsync", "sm_89"),
+    ("name, compute_cap\nNVIDIA GB10, 12.1", "sm_121"),
+    ("Using default MoE config, none at configs/E=160,N=192,device_name=NVIDIA_B200.json", "sm_100"),
+    ("_CudaDeviceProperties(name='NVIDIA Graphics Device', major=10, minor=3, total_memory=1MB)", "sm_103"),
+    (">>> torch.cuda.get_device_capability()\n(12, 0)", "sm_120"),
+    ("  CUDA Capability Major/Minor version number:    8.6", "sm_86"),
+    ('msg="inference compute" library=cuda compute=6.1 driver=12.4', "sm_61"),
+    ("[E] no variants support SM103", "sm_103"),
+    ("ValueError: Unsupported CUDA architecture: sm120", "sm_120"),
+    ("ValueError: Unknown CUDA arch (10.0) or GPU not supported", "sm_100"),
+    ("RuntimeError: Unsupported architecture: 103", "sm_103"),
+    ("KeyError: (12, 1)", "sm_121"),
+    ("KeyError: 'sm_110'", "sm_110"),
+    ("OpError: expects arch to be one of ['sm_100a', 'sm_100f'], but got sm_121a", "sm_121"),
+    ("RuntimeError: needs compute capability 9.0, got 12.0", "sm_120"),
+    ("AssertionError: Unsupported compute capability. Supported: 9.x, 10.x. Got: (12, 0)", "sm_120"),
+    ("requires device with capability > (9, 0) but your GPU has capability (8, 6) (too old)", "sm_86"),
+    ("ValueError: Minimum capability: 89. Current capability: 80.", "sm_80"),
+    ("ERROR: needs Compute Capability 8.9 or higher (e.g., RTX 4090). Your GPU's capability is 8.6.", "sm_86"),
+    ("WARNING 12-13 16:31:15 [symm_mem.py:67] SymmMemCommunicator: Device capability 10.3 not supported", "sm_103"),
+    ("Error Code 9: API Usage Error (Target GPU SM 120 is not supported by this TensorRT release.)", "sm_120"),
+    ("Error Code 1: Internal Error (Unsupported SM: 0x809)", "sm_89"),
+    (
+        "NotImplementedError: No compiled cutlass_scaled_mm for CUDA device capability: 120. Required capability: 90",
+        "sm_120",
+    ),
+    ("RuntimeError: fp4 GEMM is not implemented for SM 121", "sm_121"),
+    ("RuntimeError: kernel supports sm_90 and sm_100, current device is sm_103", "sm_103"),
+    ("running kernels compiled for compute capability 10.0 on device with compute capability 12.0", "sm_120"),
+    ("TensorFlow was not built with CUDA kernel binaries compatible with compute capability 12.0.", "sm_120"),
+    ("W asm_compiler.cc:231] ptxas does not support CC 8.9", "sm_89"),
+    ("PTXASError: Internal Triton PTX codegen error\nptxas fatal   : Value 'sm_121a' is not defined", "sm_121"),
+    ("'sm_120' is not a recognized processor for this target (ignoring processor)", "sm_120"),
+    ("- Architecture: Blackwell (sm_100a)", "sm_100"),
+]
+SAID_BY_PEOPLE = [
+    ("It will not start on my 5090.\nOn the 4090 I had no trouble.", "sm_120"),
+    ("The 4090 runs it fine, the 5090 does not.", "sm_120"),
+    ("Works on H100 and A100, but crashes on B200", "sm_100"),
+    ("Fine on 8x H200.\nSame image, same flags, B300: dead at start-up.", "sm_103"),
+    ("This does not work on an A10G. With an A100 everything is fine.", "sm_86"),
+    ("We moved from A100 to H100 last week.", "sm_90"),
+    ("I upgraded from a 3090 to a 5080", "sm_120"),
+    ("Hardware: GB300. We do **not** see it on GB200 (SM100, CC 10.0).", "sm_103"),
+    ("The README says it was tested on H100.\nI have an L40S.", "sm_89"),
+    ("The kernel is meant for H100/H200, and we use B300", "sm_103"),
+    ("8x NVIDIA B300 GPU (SM 9.0), so compute capability 9.0 is not supported?", "sm_103"),
+    ("GPU: B200\nGPU 0: NVIDIA B300 SXM6 AC", "sm_103"),
+    ("my 4060ti can do 9.0:\n['sm_50', 'sm_86', 'sm_90']", "sm_89"),
+    ("在 A100 上正常，换到 H20 就报错", "sm_90"),
+    ("我的gpu是5060Ti", "sm_120"),
+    ("换了50系显卡以后不能用", "sm_120"),
+    ("Any plans for the RTX 50 series?", "sm_120"),
+    ("Please add support for sm120", "sm_120"),
+    ("Support Blackwell Ultra", "sm_103"),
+    ("Does it run on Hopper?", "sm_90"),
+    ("Card: RTX 6000, the Blackwell one", "sm_120"),
+    ("RTX 6000 (sm_89)", "sm_89"),
+    ("GPU: P40", "sm_61"),
+    ("cuda 11.4\n4090\n", "sm_89"),
+    ("mmq does not build for compute capability 121", "sm_121"),
+    ("I set the arch list to 61 to match my card.", "sm_61"),
+    ("nvcc -arch=sm_120 gemm.cu -o gemm\n./gemm\nAborting.", "sm_120"),
+    ("<!--\nYour GPU, like RTX 4090\n-->\n- [ ] H100\n- [x] B200", "sm_100"),
+    ("Runner name: 'gpu-b300-07'", "sm_103"),
+]
+NO_GPU = [
+    "AssertionError: Only SM 10.x and 11.x are supported",
+    "ValueError: this library supports sm90 and sm100 only.",
+    "RuntimeError: FlashAttention only supports Ampere GPUs or newer.",
+    "RuntimeError: FlashInfer requires GPUs with sm75 or higher",
+    "RuntimeError: GPUs with compute capability below 7.0 are not supported.",
+    "RuntimeError: FP8 needs an H100 or newer",
+    "RuntimeError: torch._scaled_mm is only supported on CUDA devices with compute capability >= 9.0 or 8.9",
+    "AssertionError: SM89 kernel is not available. Make sure you GPUs with compute capability 8.9.",
+    "ptxas k.ptx, line 9; error   : Feature '.bf16' requires .target sm_80 or higher",
+    "This kernel only supports sm100f.",
+    'File "flash_attn/cute/flash_fwd_sm100.py", line 162, in __init__',
+    "Kernel: bmm_Bfloat16_t128x8x128_swiGlu_dynB_sm100f",
+    "FATAL: kernel `fmha_cutlassF_f32_rf_sm80` is for sm80-sm100, but was built for sm50",
+    "nvcc fatal   : Unsupported gpu architecture 'compute_120'",
+    "nvcc -arch=sm_80 k.cu\n./a.out\nno kernel image is available for execution on the device",
+    "-gencode arch=compute_90,code=sm_90",
+    "TORCH_CUDA_ARCH_LIST=9.0",
+    "-- CUDA target architectures: 9.0",
+    "The current PyTorch install supports CUDA capabilities sm_80 sm_86 sm_90.",
+    "tests/test_gemm.py::test_fp8[sm90] PASSED",
+    "SKIPPED [4] tests/test_moe.py:31: Requires SM100",
+    "Unsupported .version 8.7; libbitsandbytes_cuda120.so",
+    "Prefill with 4090 tokens on port 5090, step 3090, a 2080 ms wait",
+    "L2 hit rate 40%, P100 latency 3 ms, https://example.com/run.py#L20-L40",
+    "It is an RTX 6000.",
+    "Is Blackwell supported?",
+]
+
+
+@pytest.mark.parametrize(("text", "arch"), [*PRINTED_BY_PROGRAMS, *SAID_BY_PEOPLE, *((text, None) for text in NO_GPU)])
+def test_the_gpu_is_the_one_that_was_run_on(environment_of, text, arch):
+    device = environment_of(text).device
+    assert (device and str(device.arch)) == arch
+
+
+def test_the_gpu_is_found_deep_in_a_long_log(environment_of, chatter):
+    quiet = chatter(900)
+    for text, arch in [*PRINTED_BY_PROGRAMS[::3], *SAID_BY_PEOPLE[::3]]:
+        assert str(environment_of(f"{quiet}{text}\n{quiet}").device.arch) == arch, text
+
+
+def test_a_program_is_told_from_a_person(environment_of):
+    assert environment_of("GPU 0: NVIDIA B300 SXM6 AC").device_reported
+    assert not environment_of("It fails on our B300").device_reported
+
+
+def test_the_product_is_named_when_the_error_gives_only_the_number(environment_of):
+    environment = environment_of("On a GB300:\n[E] no variants support SM103")
+    assert (str(environment.device), environment.device_line.number) == ("GB300 (sm_103)", 2)
+
+
+TWO_CARDS = "Device 0: NVIDIA GeForce RTX 3090\nDevice 1: NVIDIA GeForce RTX 5090\n"
+
+
+@pytest.mark.parametrize(
+    ("rest", "name"),
+    [
+        ("CUDA error: no kernel image", "RTX 3090"),
+        ("CUDA error: no kernel image\n  current device: 1, in function run", "RTX 5090"),
+        ("CUDA_VISIBLE_DEVICES=1 ./run\nCUDA error: no kernel image on cuda:0", "RTX 5090"),
+        ("NVIDIA GeForce RTX 5090 with CUDA capability sm_120 is not compatible\nno kernel image", "RTX 5090"),
+        ("Only the 5090 fails:\nno kernel image", "RTX 5090"),
+    ],
+)
+def test_the_first_gpu_listed_need_not_be_the_one_that_failed(environment_of, rest, name):
+    assert environment_of(TWO_CARDS + rest, failure="no kernel image").device.gpu.name == name
+
+
+def test_of_several_machines_the_one_that_failed_is_believed(read, hardware):
+    healthy = Document.from_text("GPU 0: NVIDIA H100\nGPU 1: NVIDIA H100", "a.log")
+    failed = Document.from_text("GPU 0: NVIDIA B300\nno kernel image", "b.log")
+    logs, _ = read(healthy, failed)
+    assert read_environment(logs, hardware, logs[1].lines[1]).device.gpu.name == "B300"
