@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from functools import cache
 from itertools import count
 
+import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
@@ -159,3 +160,14 @@ class FakeGitHub:
     def download(self, path):
         found = self.stored.get(path, Reply(404))
         return found if isinstance(found, Reply) else Reply(200, found)
+
+
+@pytest.fixture
+def github(monkeypatch):
+    """A fake that the environment points at, with a workflow's token. Sleeps are skipped, and kept in `waits`."""
+    with FakeGitHub() as fake:
+        for name, value in fake.token_env.items():
+            monkeypatch.setenv(name, value)
+        fake.waits = []
+        monkeypatch.setattr("smtriage.remote.api.sleep", fake.waits.append)
+        yield fake

@@ -125,6 +125,13 @@ def _edit_comment(github, request, identifier):
     return _error(404, "Not Found")
 
 
+@route(rf"DELETE {REPO}/issues/comments/(\d+)", "issues: write")
+def _delete_comment(github, request, identifier):
+    for thread in list(github.comments.values()):
+        thread[:] = [comment for comment in thread if comment["id"] != identifier]
+    return Reply(204)
+
+
 @route(rf"POST {REPO}/issues/comments/(\d+)/reactions", "issues: write")
 def _react(github, request, identifier):
     github.reactions.append(identifier)

@@ -1,12 +1,14 @@
 """Posting an answer: one comment for each thread, found by our marker and our authorship, and edited in place."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from smtriage.github.answer import Answer
 from smtriage.remote.failures import Refused, optional
 from smtriage.remote.issues import MARKER
+from smtriage.remote.models import Comment
 from smtriage.remote.repository import Repository
 from smtriage.render.markdown import MAX_COMMENT
 
@@ -43,33 +45,43 @@ def publish(answer: Answer, repository: Repository) -> Outcome:
     return Outcome(action, tuple(notices))
 
 
-def comment_body(answer: Answer, earlier: str = "") -> str:
+def _upsert(answer: Answer, number: int, repository: Repository, needs: str) -> Action:
+    ours = [comment for comment in _marked(repository, number) if repository.is_ours(comment.user)]
+    if not answer.speak and answer.topic not in _topics(ours):
+        return "silent"
+    if ours:
+        return _rewrite(ours, answer, repository, needs)
+    repository.create_comment(number, _body(answer, []), needs)
+    # GitHub has no lock, so two workers may both have found nothing. The older comment stays.
+    marked = _marked(repository, number)
+    if len(marked) > 1 and (ours := [comment for comment in marked if repository.is_ours(comment.user)]):
+        _rewrite(ours, answer, repository, needs)
+    return "created"
+
+
+def _rewrite(ours: list[Comment], answer: Answer, repository: Repository, needs: str) -> Action:
+    kept, *doubles = ours
+    body = _body(answer, ours)
+    if body != kept.body:
+        repository.edit_comment(kept.id, body, needs)
+    for double in doubles:
+        with suppress(Refused):  # the other worker was quicker
+            repository.delete_comment(double.id, needs)
+    return "unchanged" if body == kept.body else "edited"
+
+
+def _marked(repository: Repository, number: int) -> list[Comment]:
+    return [comment for comment in repository.comments(number) if comment.body.startswith(MARKER)]
+
+
+def _body(answer: Answer, ours: list[Comment]) -> str:
     """A pull request's one comment has a part for each workflow. The other parts stay while there is room."""
-    topics = _topics(earlier) | {answer.topic: answer.text}
+    topics = _topics(ours) | {answer.topic: answer.text}
     if sum(map(len, topics.values())) > MAX_COMMENT:
         topics = {answer.topic: answer.text}
     return MARKER + "".join(f"\n<!-- topic:{topic} -->\n\n{text}\n" for topic, text in topics.items()).rstrip()
 
 
-def _upsert(answer: Answer, number: int, repository: Repository, needs: str) -> Action:
-    marked = (comment for comment in repository.comments(number) if comment.body.startswith(MARKER))
-    ours = next((comment for comment in marked if repository.is_ours(comment.user)), None)
-    if not answer.speak and not (ours and answer.topic in _topics(ours.body)):
-        return "silent"
-    if ours:
-        body = comment_body(answer, ours.body)
-        if body == ours.body:
-            return "unchanged"
-        try:
-            repository.edit_comment(ours.id, body, needs)
-            return "edited"
-        except Refused as error:
-            if error.status != 404:  # someone has just deleted it
-                raise
-    repository.create_comment(number, comment_body(answer), needs)
-    return "created"
-
-
-def _topics(body: str) -> dict[str, str]:
-    _, *rest = _TOPIC.split(body.replace("\r\n", "\n"))
-    return {topic: text.strip() for topic, text in zip(rest[::2], rest[1::2], strict=True)}
+def _topics(comments: list[Comment]) -> dict[str, str]:
+    splits = (_TOPIC.split(comment.body.replace("\r\n", "\n")) for comment in comments)
+    return {topic: text.strip() for parts in splits for topic, text in zip(parts[1::2], parts[2::2], strict=True)}

@@ -4,8 +4,8 @@ Its models are not used: they reject a comment by a deleted user, and every webh
 """
 
 import os
-import time
 from collections.abc import Callable, Iterator
+from time import sleep
 from typing import Any, Protocol, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
@@ -86,7 +86,7 @@ class Api:
                 wait = error.wait(failures)
                 if wait > self._patience:
                     raise
-                time.sleep(wait)
+                sleep(wait)
         return attempt()
 
     def _send(self, method: str, path: str, options: dict[str, Any]) -> Response:

@@ -35,6 +35,9 @@ class Repository:
     def edit_comment(self, comment_id: int, body: str, needs: str) -> None:
         self.api.request("PATCH", f"{self._path}/issues/comments/{comment_id}", needs=needs, json={"body": body})
 
+    def delete_comment(self, comment_id: int, needs: str) -> None:
+        self.api.request("DELETE", f"{self._path}/issues/comments/{comment_id}", needs=needs)
+
     def acknowledge(self, comment_id: int, needs: str) -> None:
         path = f"{self._path}/issues/comments/{comment_id}/reactions"
         self.api.request("POST", path, needs=needs, json={"content": "+1"})

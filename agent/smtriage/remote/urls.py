@@ -8,6 +8,7 @@ from smtriage.files import Document
 from smtriage.hardware import load_hardware
 from smtriage.remote.api import Api
 from smtriage.remote.issues import issue_documents
+from smtriage.remote.models import Job
 from smtriage.remote.repository import NAME, Repository
 from smtriage.remote.runs import failures_in
 from smtriage.remote.unpack import MAX_LOG_BYTES
@@ -64,7 +65,8 @@ def fetch_url(url: str, settings: Settings, repository: Repository | None = None
 
 def _fetch_run(repository: Repository, run_id: int, job_id: int | None, settings: Settings) -> Fetched:
     hardware = load_hardware(settings.gpus)
-    jobs = [job for job in repository.jobs(run_id) if job_id in (None, job.id)]
+    # The other jobs count as passed, so that their artifacts stay theirs.
+    jobs = [job if job_id in (None, job.id) else Job(id=job.id, name=job.name) for job in repository.jobs(run_id)]
     documents: list[Document] = []
     notices: list[str] = []
     gpus = set()

@@ -16,6 +16,7 @@ from smtriage.render.markup import (
     quoted_lines,
     section,
 )
+from smtriage.render.style import paint
 from smtriage.triage.diagnosis import Diagnosis, Evidence, OtherFailure, TeamNote
 
 MAX_COMMENT = 60_000  # of GitHub's 65,536 characters, leaving room for markers
@@ -61,7 +62,7 @@ def device_of(diagnosis: Diagnosis) -> str:
 
 
 def evidence_block(evidence: tuple[Evidence, ...]) -> str:
-    lines = [(f"{item.path.lstrip(' :<')}:{item.line}", item.text) for item in evidence[:MAX_ITEMS]]
+    lines = [(f"{item.path}:{item.line}", item.text) for item in evidence[:MAX_ITEMS]]
     return quoted_lines(lines) if lines else ""
 
 
@@ -73,10 +74,13 @@ def gate_list(gates: tuple[Gate, ...], permalink: str | None = None) -> str:
 
 
 def patch_block(patch: str | None) -> str:
-    if patch and len(patch) > MAX_PATCH:
-        return "The patch is too long to show. `smtriage audit --patch` writes it."
-    # Markdown would end a line at a lone \r, and the rest of it would lose the diff's prefix.
-    return folded("Patch, not run on a GPU", fenced(re.sub("\r(?!\n)", " ", patch), "diff")) if patch else ""
+    """Exactly as it is, or not at all: a patch that has been made safe would no longer apply."""
+    if not patch:
+        return ""
+    lines = patch.replace("\r\n", "\n")
+    if len(patch) > MAX_PATCH or "##[" in patch or paint(lines) != lines:
+        return "The patch is too long or too unusual to show here. `smtriage audit --patch` writes it."
+    return folded("Patch, not run on a GPU", fenced(patch, "diff"))
 
 
 def known_reports(urls: tuple[str, ...]) -> str:

@@ -15,29 +15,36 @@ from smtriage.render.style import paint
 MAX_PROSE = 1_500
 MAX_LINE = 500
 
-_PIECE = re.compile(r"`(?P<quoted>[^`]+)`|(?P<word>[(\"']*+[^ `]*[^ `.,;:!?)\"'])|.")
+_PIECE = re.compile(r"""`(?P<quoted>[^`]+)`|(?![("'])[^ `]*[^ `.,;!?)"']|.""")  # code, a word, or punctuation
 _COMES_ALIVE = re.compile(
     r"[@#$<>\[\]]|://|www\.|:[\w+-]+:|[a-z]-\d|(?<![a-z0-9])[0-9a-f]{7,}(?![a-z0-9])", re.IGNORECASE | re.ASCII
 )
 _MARKUP = re.compile(r"[\\`*~|&!]|(?<![^\W_])_|_(?![^\W_])")
+_UNSAFE_START = re.compile(r"^[\s:<]+")
 _BLOCK_START = re.compile(r"^(\d*)([-+=.):])")
 
 
-def prose(text: str, limit: int = MAX_PROSE) -> str:
+def one_line(text: str, limit: int = MAX_PROSE) -> str:
+    """Redacted, and safe to print after other words in a workflow, where a runner obeys ##[command] anywhere."""
+    text = paint(redact(" ".join(text.splitlines()))).replace("##[", "## [")
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def prose(text: str) -> str:
     """One line. What stands in `backticks` is kept as code, and a word that could come alive is made code."""
-    runs = groupby(_pieces(_clean(" ".join(text.split()), limit)), key=lambda piece: piece[0])
+    runs = groupby(_pieces(one_line(" ".join(text.split()))), key=lambda piece: piece[0])
     joined = ((is_code, "".join(piece for _, piece in run)) for is_code, run in runs)
     escaped = "".join(_span(run) if is_code else _MARKUP.sub(r"\\\g<0>", run) for is_code, run in joined)
     return _BLOCK_START.sub(r"\1\\\2", escaped)
 
 
 def code(text: str) -> str:
-    return _span(_clean(" ".join(text.split()), MAX_LINE) or " ")
+    return _span(one_line(" ".join(text.split()), MAX_LINE) or " ")
 
 
 def quoted_lines(lines: Iterable[tuple[str, str]]) -> str:
     """Each line behind its label, which also keeps it from starting a workflow command or one of our markers."""
-    return fenced("\n".join(_clean(f"{label}: {' '.join(text.splitlines())}", MAX_LINE) for label, text in lines))
+    return fenced("\n".join(one_line(f"{_UNSAFE_START.sub('', label)}: {text}", MAX_LINE) for label, text in lines))
 
 
 def fenced(text: str, language: str = "text") -> str:
@@ -68,12 +75,6 @@ def folded(title: str, body: str) -> str:
 
 def paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
-
-
-def _clean(text: str, limit: int) -> str:
-    # A runner obeys ##[command] anywhere in a line that a step prints.
-    text = paint(redact(text)).replace("##[", "## [")
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def _pieces(text: str) -> Iterator[tuple[bool, str]]:

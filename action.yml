@@ -1,0 +1,50 @@
+name: smtriage
+description: Diagnose GPU architecture failures in issues and failed runs, and stop wrong GPU facts in pull requests.
+branding:
+  icon: cpu
+  color: green
+
+inputs:
+  token:
+    description: The token that reads logs and posts the comment.
+    default: ${{ github.token }}
+  model:
+    description: A model that investigates further. It needs OPENAI_API_KEY in the step's env. Without one, rules decide.
+    default: ""
+  dry-run:
+    description: With "true", print the answer instead of posting it.
+    default: "false"
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
+      with:
+        python-version: "3.11"
+        update-environment: false
+
+    # Not in the checkout, where a pull request's files could pose as a module or as the installer's configuration.
+    - name: Install smtriage
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv smtriage
+        smtriage/bin/pip install --quiet --disable-pip-version-check uv
+        smtriage/bin/uv pip install --quiet --python smtriage "$GITHUB_ACTION_PATH"
+
+    - name: Handle the event
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        SMTRIAGE_MODEL: ${{ inputs.model || env.SMTRIAGE_MODEL }}
+        DRY_RUN: ${{ inputs.dry-run }}
+      run: |
+        case "$DRY_RUN" in
+          true | True | TRUE) set -- --dry-run ;;
+          false | False | FALSE | "") set -- ;;
+          *) echo "error: dry-run must be true or false." >&2; exit 2 ;;
+        esac
+        "$RUNNER_TEMP/smtriage/bin/smtriage" github "$@"

@@ -1,0 +1,93 @@
+"""`smtriage github`: what the Action runs."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from smtriage.cli import terminal
+from smtriage.errors import InputError
+from smtriage.files import read_document
+
+if TYPE_CHECKING:
+    from smtriage.github import Event
+
+
+def command(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the answer instead of posting it.")] = False,
+) -> None:
+    """Handle one GitHub Actions event: an issue, a comment, a failed run or a pull request."""
+    from smtriage.github import parse_event
+    from smtriage.render.markup import one_line
+
+    name, path = _variable("GITHUB_EVENT_NAME"), Path(_variable("GITHUB_EVENT_PATH"))
+    try:
+        event = parse_event(name, read_document(path).text, os.environ.get("GITHUB_REPOSITORY", ""))
+        if not event:
+            _say(f"this {name} event calls for nothing.")
+        elif event.kind == "pull-request":
+            _annotate(event)
+        else:
+            _answer(event, dry_run)
+    except InputError as error:
+        raise InputError(one_line(str(error))) from error
+
+
+def _annotate(event: "Event") -> None:
+    from smtriage.github.on_pull_request import review
+    from smtriage.render.github import render_github
+
+    findings, notices = review(event)
+    if findings:
+        terminal.show(render_github(findings))
+    errors = sum(finding.severity == "error" for finding in findings)
+    _say(*notices, f"new in this pull request: {errors} error(s), {len(findings) - errors} warning(s).")
+    raise typer.Exit(1 if errors else 0)
+
+
+def _answer(event: "Event", dry_run: bool) -> None:
+    from smtriage.github import prepare, publish
+    from smtriage.github.checkout import checked_out_project
+    from smtriage.remote.access import Access
+
+    access = Access()
+    if not dry_run and not access.app:
+        _variable("GITHUB_TOKEN")
+    repository = access.repository(event.repository.full_name, event.installation)
+    with checked_out_project(event, repository) as project:
+        answer = prepare(event, repository, project)
+    _say(*answer.notices, f"cause: {', '.join(answer.causes) or 'none'}.")
+    if event.run:
+        _summarise(answer.text)
+    if (dry_run and answer.speak) or (event.run and not (answer.speak and answer.number)):
+        terminal.show(answer.text)
+    if dry_run:
+        _say(f"dry run: would {'comment' if answer.speak and answer.number else 'start no comment'}.")
+        _say(*(f"dry run: would add the label {label}." for label in [answer.label] if label))
+    else:
+        outcome = publish(answer, repository)
+        _say(*outcome.notices, "no comment." if outcome.action == "silent" else f"comment {outcome.action}.")
+
+
+def _summarise(text: str) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with Path(path).open("a", encoding="utf-8") as summary:
+                summary.write(text + "\n")
+        except OSError as error:
+            _say(f"cannot write the job summary: {error.strerror}.")
+
+
+def _say(*messages: str) -> None:
+    """A job's or an attachment's name is a stranger's text, and the runner reads what we print."""
+    from smtriage.render.markup import one_line
+
+    for message in messages:
+        terminal.notice(one_line(message))
+
+
+def _variable(name: str) -> str:
+    if not (value := os.environ.get(name)):
+        raise InputError(f"{name} is not set. This command runs in GitHub Actions; docs/github.md shows how.")
+    return value

@@ -1,0 +1,54 @@
+"""The Action's checkout, and when its settings may be believed: only as the default branch has them."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from smtriage.errors import InputError
+from smtriage.git import git
+from smtriage.github.events import Event
+from smtriage.remote.project import Project, downloaded_project
+from smtriage.remote.repository import Repository
+from smtriage.settings import Settings, load_settings
+
+
+@contextmanager
+def checked_out_project(event: Event, repository: Repository) -> Iterator[Project]:
+    """The working directory or, where that is empty or holds another branch, a download of the default branch."""
+    head = _commit_of("HEAD")
+    if any(Path().iterdir()) and not (head and _is_another_branch(head, event)):
+        yield Project(load_settings(), Path(), head or os.environ.get("GITHUB_SHA", ""))
+    else:
+        with downloaded_project(repository, settings_at(None), event.repository.default_branch) as project:
+            yield project
+
+
+def default_commit(event: Event) -> str | None:
+    branch = event.repository.default_branch
+    return _commit_of(f"refs/remotes/origin/{branch}") or _commit_of(f"refs/heads/{branch}")
+
+
+def settings_at(commit: str | None) -> Settings:
+    """As that commit has them, whatever the files in the working directory say. With none, only the variables."""
+    with tempfile.TemporaryDirectory(prefix="smtriage-") as folder:
+        for name in ("smtriage.toml", "pyproject.toml") if commit else ():
+            with suppress(InputError):
+                Path(folder, name).write_bytes(git("show", f"{commit}:{name}"))
+        return load_settings(Path(folder), search_parents=False).model_copy(update={"root": Path.cwd()})
+
+
+def _commit_of(revision: str) -> str | None:
+    try:
+        return git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+    except InputError:
+        return None
+
+
+def _is_another_branch(head: str, event: Event) -> bool:
+    default = default_commit(event)
+    if event.run and head == event.run.head_sha:
+        # A fork's branch may have the default branch's name.
+        return head != default or event.run.head_repository.full_name not in ("", event.repository.full_name)
+    return default not in (None, head)

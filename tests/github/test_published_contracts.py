@@ -1,0 +1,120 @@
+"""Judges that we did not write: GitHub's OpenAPI description through Prism, actionlint and zizmor."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import requests
+import yaml
+
+from smtriage.remote.access import Access
+from smtriage.remote.issues import MARKER
+from tests.github.samples import CRASH, NO_IMAGE, REFUSAL
+from tests.support.fake_github import REPOSITORY
+from tests.support.github_routes import ROUTES
+from tests.support.loopback import Loopback, Reply
+
+pytestmark = pytest.mark.integration
+
+ROOT = Path(__file__).parents[2]
+DESCRIPTION = ROOT / ".tools/prism/node_modules/@octokit/openapi/generated/api.github.com.json"
+WORKFLOWS = sorted(ROOT.glob("examples/workflows/*.yml"))
+
+
+def served_part_of(description):
+    """Prism takes minutes to load the whole."""
+
+    def is_served(method, path):
+        call = f"{method.upper()} " + re.sub(r"{\w+}", "1", path.replace("{ref}", "main"))
+        return any(pattern.fullmatch(call) for pattern, _, _ in ROUTES)
+
+    paths = {path: item for path, item in description["paths"].items() if any(is_served(m, path) for m in item)}
+    components, unread = {}, [paths]
+    while unread:
+        for kind, name in re.findall(r'"#/components/(\w+)/([^"]+)"', json.dumps(unread.pop())):
+            if name not in components.setdefault(kind, {}):
+                components[kind][name] = description["components"][kind][name]
+                unread.append(components[kind][name])
+    return {"openapi": description["openapi"], "info": description["info"], "paths": paths, "components": components}
+
+
+@pytest.fixture
+def violations(github, tmp_path, monkeypatch):
+    """Put Prism between us and the fake. Gives the list that its objections are added to."""
+    (tmp_path / "api.json").write_text(json.dumps(served_part_of(json.loads(DESCRIPTION.read_text()))))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    found = []
+
+    def relay(request):
+        options = {"params": request.query, "headers": dict(request.headers), "data": request.body}
+        reply = requests.request(request.method, f"http://127.0.0.1:{port}{request.path}", **options)
+        found.extend((request.path, item["message"]) for item in json.loads(reply.headers.get("sl-violations", "[]")))
+        kept = {name: reply.headers[name] for name in ("Link",) if name in reply.headers}
+        return Reply(reply.status_code, reply.content, kept)
+
+    command = ["prism", "proxy", "--host", "127.0.0.1", "--port", str(port), tmp_path / "api.json", github.url]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as prism:
+        front = Loopback(relay)
+        try:
+            assert any("Prism is listening" in line for line in prism.stdout)
+            monkeypatch.setenv("GITHUB_API_URL", front.url)
+            yield found
+        finally:
+            prism.terminate()
+            front.close()
+
+
+def test_our_requests_and_the_fakes_replies_fit_githubs_description(github, deliver, violations, monkeypatch):
+    github.tokens["workflow-token"] = ("maintainer", None)
+    deliver("issues", github.open_issue("Build fails", CRASH))
+    github.comment(1, f"{MARKER} a double", "maintainer")
+    deliver("issues", github.edit_issue(1, NO_IMAGE))
+    deliver("issue_comment", github.comment(1, "/triage"))
+
+    for name in ("GITHUB_APP_ID", "GITHUB_APP_PRIVATE_KEY"):
+        monkeypatch.setenv(name, github.app_env[name])
+    github.files = {"smtriage.toml": '[github]\nartifacts = ["logs"]'}
+    github.open_pull_request(9, head="stranger:topic")
+    github.add_job(5, "test", "The server died.")
+    github.add_artifact(5, "logs", {"server.log": REFUSAL})
+    run = github.failed_run(5, event="pull_request", head_repository={"full_name": "stranger/kernels"})
+    assert [deliver("workflow_run", run).action for _ in range(2)] == ["created", "unchanged"]
+    github.record_delivery("lost", "issues", 502)
+    access = Access()
+    access.app.redeliver(*access.app.missed_deliveries(datetime.now(UTC) - timedelta(days=1)))
+    repository = access.repository(REPOSITORY)
+
+    assert violations == []
+    calls = [f"{request.method} {request.path}" for request in github.requests]
+    assert [pattern.pattern for pattern, _, _ in ROUTES if not any(map(pattern.fullmatch, calls))] == ["POST /graphql"]
+
+    del github.issues[1]["locked"]
+    repository.issue(1)
+    repository.api.request("POST", f"/repos/{REPOSITORY}/issues/comments/1/reactions", json={"content": "nod"})
+    assert len({path for path, _ in violations}) == 2, "Prism must object to a wrong reply and to a wrong request"
+
+
+@pytest.mark.parametrize("linter", [["actionlint"], ["zizmor", "--offline", "--pedantic", ROOT / "action.yml"]])
+def test_the_action_and_its_workflows_pass(linter):
+    result = subprocess.run([*linter, *WORKFLOWS], capture_output=True, text=True)
+    assert WORKFLOWS
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_actions_steps_install_and_run_it(github, workspace, write, tmp_path_factory):
+    runner = tmp_path_factory.mktemp("runner")
+    write("venv.py", "raise SystemExit('a file of the checkout was run')")
+    event = write("event.json", json.dumps(github.open_issue("Build fails", CRASH)))
+    env = os.environ | {"PYTHON": sys.executable, "GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": runner}
+    env |= {"DRY_RUN": "false", "GITHUB_EVENT_NAME": "issues", "GITHUB_EVENT_PATH": event}
+    for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][1:]:
+        folder = {None: workspace, "${{ runner.temp }}": runner}[step.get("working-directory")]
+        subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=folder, env=env, check=True)
+    assert "`gate-excludes-arch`" in github.bot_comments(1)[0]

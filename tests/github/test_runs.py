@@ -1,0 +1,109 @@
+import pytest
+
+from smtriage.errors import InputError
+from smtriage.settings import Budget, Settings
+from tests.github.samples import NO_IMAGE, OUT_OF_MEMORY, REFUSAL
+from tests.support.scripted_model import TOKENS_PER_CALL, ScriptedModel, verdict
+
+DIED = "2026-01-01T00:00:02.0000000Z ##[error]Process completed with exit code 1.\n"
+
+
+@pytest.fixture
+def run(github):
+    github.open_pull_request(9)
+    github.files = {"smtriage.toml": '[github]\nartifacts = ["server-logs*"]'}
+    return github.failed_run(5, pull_request=9)
+
+
+def test_jobs_are_grouped_by_cause_and_cancelled_ones_counted_apart(github, deliver, run):
+    github.add_job(5, "lint", OUT_OF_MEMORY)
+    for name in ("tp4", "tp8"):
+        github.add_job(5, name, NO_IMAGE, labels=["self-hosted", "b300"])
+    github.add_job(5, "tp2", REFUSAL, conclusion="cancelled")
+    github.add_job(5, "docs", REFUSAL, conclusion="success")
+    assert [deliver("workflow_run", run).action for _ in range(2)] == ["created", "unchanged"]
+    [comment] = github.bot_comments(9)
+    assert "3 jobs failed. 1 job cancelled" in comment
+    assert "**2 jobs:** `tp4`, `tp8`\n\n### `binary-missing-arch` on B300 (sm_103)" in comment
+    assert comment.index("`tp4`") < comment.index("**1 job:** `lint`\n\n### `not-arch`")
+    assert REFUSAL not in comment
+
+
+def test_the_logs_own_gpu_outranks_the_runners_label(github, deliver, run):
+    github.add_job(5, "test", f"Device: NVIDIA B200\n{NO_IMAGE}", labels=["b300"])
+    deliver("workflow_run", run)
+    assert "on B200 (sm_100)" in github.bot_comments(9)[0]
+
+
+def test_an_artifact_belongs_to_the_job_that_says_it_uploaded_it(github, deliver, run):
+    for job, artifact, log in [("first", "server-logs-b", NO_IMAGE), ("second", "server-logs-a", REFUSAL)]:
+        github.add_job(5, job, f"{DIED}Artifact {artifact} has been successfully uploaded! Final size is 9 bytes.")
+        github.add_artifact(5, artifact, {"server.log": log})
+    deliver("workflow_run", run)
+    assert "`first`\n\n### `binary-missing-arch`" in github.bot_comments(9)[0]
+    assert "`second`\n\n### `gate-excludes-arch`" in github.bot_comments(9)[0]
+
+
+def test_an_artifact_that_fits_several_jobs_is_diagnosed_by_itself(github, deliver, run):
+    for job in ("first", "second"):
+        github.add_job(5, job, DIED)
+    github.add_artifact(5, "server-logs", {"server.log": REFUSAL})
+    deliver("workflow_run", run)
+    assert "`artifact server-logs`\n\n### `gate-excludes-arch`" in github.bot_comments(9)[0]
+
+
+def test_what_cannot_be_read_is_noted_and_the_rest_is_answered(github, deliver, run):
+    github.add_job(5, "kept", REFUSAL)
+    github.stored.pop(f"/jobs/{github.add_job(5, 'gone')['id']}")
+    github.add_artifact(5, "server-logs-kept", {"server.log": ""})["expired"] = True
+    deliver("workflow_run", run)
+    assert "The log of gone was not read" in github.bot_comments(9)[0]
+    assert "server-logs-kept has expired" in github.bot_comments(9)[0]
+
+
+def test_a_run_with_no_readable_log_is_an_error(github, deliver, run):
+    github.add_job(5, "test", REFUSAL)
+    github.fail(403, on="/logs", message="Resource not accessible by integration")
+    with pytest.raises(InputError, match="`actions: read`"):
+        deliver("workflow_run", run)
+
+
+def test_each_workflow_has_its_part_of_the_one_comment(github, deliver, run):
+    for run_id, log in [(5, REFUSAL), (6, NO_IMAGE), (7, OUT_OF_MEMORY), (8, OUT_OF_MEMORY)]:
+        github.add_job(run_id, "test", log)
+    deliver("workflow_run", run)
+    deliver("workflow_run", github.failed_run(6, 9, workflow_id=2, name="Nightly"))
+    assert deliver("workflow_run", github.failed_run(7, 9, workflow_id=3, name="Lint")).action == "silent"
+    assert REFUSAL in github.bot_comments(9)[0]
+    deliver("workflow_run", github.failed_run(8, 9))
+    [comment] = github.bot_comments(9)
+    assert [log in comment for log in (REFUSAL, NO_IMAGE, OUT_OF_MEMORY)] == [False, True, True]
+
+
+def test_a_forks_pull_request_is_looked_up(github, deliver):
+    github.open_pull_request(9, head="stranger:topic")
+    github.add_job(5, "test", REFUSAL)
+    deliver("workflow_run", github.failed_run(5, event="pull_request", head_repository={"full_name": "stranger/k"}))
+    assert len(github.bot_comments(9)) == 1
+
+
+def test_another_repositorys_pull_request_is_not_taken_for_ours(github, deliver, run):
+    github.add_job(5, "test", REFUSAL)
+    elsewhere = [{"number": 9, "base": {"repo": {"id": 2}}}]
+    assert deliver("workflow_run", github.failed_run(5, pull_requests=elsewhere)).action == "silent"
+
+
+@pytest.mark.parametrize("conclusion", ["success", "cancelled", None])
+def test_a_run_that_did_not_fail_calls_for_nothing(github, deliver, conclusion):
+    assert deliver("workflow_run", github.failed_run(5, 9, conclusion=conclusion)) is None
+
+
+def test_a_whole_run_has_one_budget(github, deliver, run, monkeypatch):
+    for name, log in enumerate([REFUSAL, REFUSAL, NO_IMAGE, OUT_OF_MEMORY]):
+        github.add_job(5, str(name), log)
+    answer = verdict(cause="unknown", certainty="possible", summary="Too little to say.")
+    answer.body["usage"]["total_tokens"] = tokens = 500 * TOKENS_PER_CALL
+    with ScriptedModel(answer) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.env["OPENAI_BASE_URL"])
+        deliver("workflow_run", run, Settings(model="scripted", budget=Budget(calls=1, tokens=2 * tokens)))
+    assert len(model.requests) == 2
