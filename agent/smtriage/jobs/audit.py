@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from smtriage import progress
+from smtriage.binaries import ignored_files, judge_packages, read_binaries
 from smtriage.errors import InputError
 from smtriage.files import Document, find_files, read_documents
-from smtriage.gates import Codebase, is_source, rank
-from smtriage.hardware import load_hardware
+from smtriage.gates import Codebase, Gate, is_source, rank
+from smtriage.hardware import Arch, Device, Hardware, load_hardware
+from smtriage.jobs.audit_findings import without_accepted
 from smtriage.jobs.audit_report import AuditedGpu, AuditReport
 from smtriage.settings import Settings, load_settings
 
@@ -18,30 +21,79 @@ def audit(
     baseline: str | Path | None = None,
     settings: Settings | None = None,
 ) -> AuditReport:
+    """Audit files and folders for one GPU or several: by default `audit_gpus`, or else each current architecture."""
     settings = settings or load_settings()
     hardware = load_hardware(settings.gpus)
-    devices = [hardware.resolve(name) for name in ([gpu] if isinstance(gpu, str) else gpu) or settings.audit_gpus]
+    names = [gpu] if isinstance(gpu, str) else gpu or settings.audit_gpus
+    siblings = _siblings(_devices(names, hardware), like, hardware)
+
     notices: list[str] = []
-    files = find_files(
-        [Path(p) for p in paths or ["."] if not isinstance(p, Document)], settings.exclude, settings.root
-    )
-    sources = [p for p in paths if isinstance(p, Document)]
-    sources += read_documents([path for path in files if is_source(str(path))], notices)
-    if not sources:
-        raise InputError("nothing to audit.")
+    sources, others = _sort_inputs(paths or (".",), settings, notices)
+    inventory = read_binaries(others, hardware)
+    notices += inventory.notices
+    if not (sources or inventory.files):
+        named = ", ".join(path.path if isinstance(path, Document) else str(path) for path in paths) or "this folder"
+        raise InputError("; ".join([f"nothing to audit: no source, binary or wheel in {named}", *notices]) + ".")
+
     codebase = Codebase(sources, hardware)
-    gpus, gates = [], []
-    for device in devices:
-        sibling = hardware.resolve(like).arch if like else hardware.archs[device.arch.like or device.arch.sm]
-        gpus.append(AuditedGpu(device.gpu.name if device.gpu else str(device.arch), str(device.arch), str(sibling)))
-        gates += codebase.gates(device.arch, sibling)
-    return AuditReport(
+    gates = _gates(codebase, siblings)
+    packages = [package for device in siblings for package in judge_packages(inventory, device.arch, hardware)]
+    gpus = [_audited(device, sibling) for device, sibling in siblings.items()]
+    report = AuditReport(
         arch=gpus[0].arch if len(gpus) == 1 else None,
         like=gpus[0].like if len(gpus) == 1 else None,
         gpus=tuple(gpus),
         source_files=len(sources),
-        binary_files=0,
-        gates=tuple(sorted(gates, key=rank)),
+        binary_files=inventory.files,
+        gates=tuple(gates),
+        packages=tuple(packages),
         notices=(*notices, *codebase.notices),
         sources={source.path: source for source in sources},
     )
+    return without_accepted(report, Path(baseline) if baseline else None)
+
+
+def _devices(names: Sequence[str], hardware: Hardware) -> list[Device]:
+    """One for each architecture, under the first name that it was given."""
+    devices: dict[Arch, Device] = {}
+    for device in map(hardware.resolve, names):
+        devices.setdefault(device.arch, device)
+    current = [arch for arch in hardware.archs.values() if not arch.last_toolkit and hardware.gpus_of(arch)]
+    return list(devices.values()) or [Device(arch, hardware.gpus_of(arch)[0]) for arch in current]
+
+
+def _siblings(devices: list[Device], like: str | None, hardware: Hardware) -> dict[Device, Arch | None]:
+    if like is None:
+        return {device: hardware.archs[device.arch.like] if device.arch.like else None for device in devices}
+    sibling = hardware.resolve(like).arch
+    if [device.arch for device in devices] == [sibling]:
+        raise InputError(f"--like must name another architecture than the GPU's own, {sibling}.")
+    return {device: None if device.arch == sibling else sibling for device in devices}
+
+
+def _audited(device: Device, sibling: Arch | None) -> AuditedGpu:
+    return AuditedGpu(device.gpu.name if device.gpu else str(device.arch), str(device.arch), sibling and str(sibling))
+
+
+def _sort_inputs(
+    paths: Sequence[str | Path | Document], settings: Settings, notices: list[str]
+) -> tuple[list[Document], list[Path | Document]]:
+    """Source is told by its name, so that no file is opened twice."""
+    given = [path for path in paths if isinstance(path, Document)]
+    named = [Path(path) for path in paths if not isinstance(path, Document)]
+    found = find_files(named, settings.exclude, settings.root)
+    ignored = (file for folder in named if folder.is_dir() for file in ignored_files(folder))
+    built = find_files(ignored, settings.exclude, settings.root)
+    source = {path: is_source(path) for path in found}
+    sources = [
+        *(document for document in given if is_source(document.path)),
+        *read_documents(progress.counted([path for path in found if source[path]], "Reading source"), notices),
+    ]
+    others = dict.fromkeys(path for path in (*found, *built) if not source.get(path))
+    return sources, [*(document for document in given if not is_source(document.path)), *others]
+
+
+def _gates(codebase: Codebase, siblings: dict[Device, Arch | None]) -> list[Gate]:
+    """A gate that is about a third architecture may turn up for several GPUs."""
+    pairs = progress.counted([(device.arch, like) for device, like in siblings.items() if like], "Judging gates")
+    return sorted(dict.fromkeys(gate for arch, like in pairs for gate in codebase.gates(arch, like)), key=rank)

@@ -30,6 +30,7 @@ class AuditReport:
     gates: tuple[Gate, ...]  # failures first, tests last
     binaries: tuple[Binary, ...] = ()
     packages: tuple[Package, ...] = ()
+    accepted: int = 0  # left out, by ignore comments and the baseline
     notices: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = field(default=(), repr=False, metadata={"json": False})  # for CI formats
     sources: dict[str, Document] = field(default_factory=dict, repr=False, metadata={"json": False})

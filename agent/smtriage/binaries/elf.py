@@ -1,0 +1,81 @@
+"""An ELF file's header and section table.
+
+Only pyelftools' structures are used. Its ELFFile builds them anew for each file, and seeks back and forth to follow
+links between sections, which in a wheel means inflating the library again each time.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from smtriage.binaries.images import Unreadable
+from smtriage.binaries.window import Window
+
+MAGIC = b"\x7fELF"
+MAX_SECTIONS = 500_000
+_MAX_NAMES_BYTES = 64 * 2**20
+_WORD_SIZES = {1: 32, 2: 64}
+_ESCAPED_INDEX = 0xFFFF
+
+
+@dataclass(frozen=True)
+class Elf:
+    window: Window
+    header: Any
+    structs: Any
+
+    @property
+    def is_cubin(self) -> bool:
+        return bool(self.header.e_machine == "EM_CUDA")
+
+    @property
+    def is_linked(self) -> bool:
+        return self.header.e_type in ("ET_EXEC", "ET_DYN")
+
+    def sections(self, *wanted: str) -> list[tuple[str, Window]]:
+        """The name and content of each that has one of these names."""
+        if not self.header.e_shoff:
+            return []
+        # Numbers too large for the header stand in the first entry of the table.
+        first = self._entries(1)[0]
+        entries = self._entries(self.header.e_shnum or first.sh_size)
+        index = first.sh_link if self.header.e_shstrndx == _ESCAPED_INDEX else self.header.e_shstrndx
+        if index >= len(entries) or entries[index].sh_size > _MAX_NAMES_BYTES:
+            raise Unreadable("has a damaged section table")
+        names = self.window.read(entries[index].sh_offset, entries[index].sh_size)
+        return [
+            (name, self.window.part(entry.sh_offset, entry.sh_size))
+            for entry in entries
+            for name in wanted
+            if names.startswith(name.encode() + b"\0", entry.sh_name) and entry.sh_type != "SHT_NOBITS"
+        ]
+
+    def _entries(self, count: int) -> list[Any]:
+        size = self.structs.Elf_Shdr.sizeof()
+        if count > MAX_SECTIONS:
+            raise Unreadable(f"has more than {MAX_SECTIONS:,} sections, which is the limit")
+        table = self.window.read(self.header.e_shoff, count * size)
+        return [self.structs.Elf_Shdr.parse(table[offset : offset + size]) for offset in range(0, len(table), size)]
+
+
+def read_elf(window: Window) -> Elf:
+    word_size, byte_order = window.read(len(MAGIC), 2)
+    if word_size not in _WORD_SIZES or window.head(len(MAGIC)) != MAGIC:
+        raise Unreadable("has a damaged ELF header")
+    structs = _structs(_WORD_SIZES[word_size], little_endian=byte_order == 1)
+    from elftools.construct import ConstructError
+
+    try:
+        return Elf(window, structs.Elf_Ehdr.parse(window.read(0, structs.Elf_Ehdr.sizeof())), structs)
+    except ConstructError as error:
+        raise Unreadable("has a damaged ELF header") from error
+
+
+@cache
+def _structs(word_size: int, *, little_endian: bool) -> Any:
+    from elftools.elf.structs import ELFStructs  # not at the top: an audit of source alone does not need it
+
+    structs = ELFStructs(little_endian, word_size)
+    structs.create_basic_structs()
+    structs.create_advanced_structs()
+    return structs

@@ -1,0 +1,54 @@
+"""Bounded reads from a file, from a part of one, or from bytes in memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import IO
+
+from smtriage.binaries.images import Unreadable
+
+_FIRST_CHUNK = 2**10
+_LARGEST_CHUNK = 2**20
+
+
+@dataclass(frozen=True)
+class Window:
+    fetch: Callable[[int, int], bytes]  # offset, length
+    size: int
+    start: int = 0
+
+    @classmethod
+    def of_bytes(cls, data: bytes) -> "Window":
+        return cls(lambda offset, length: data[offset : offset + length], len(data))
+
+    @classmethod
+    def of_file(cls, file: IO[bytes]) -> "Window":
+        def fetch(offset: int, length: int) -> bytes:
+            file.seek(offset)
+            return file.read(length)
+
+        return cls(fetch, file.seek(0, 2))
+
+    def part(self, offset: int, size: int) -> "Window":
+        if offset + size > self.size:
+            raise Unreadable(f"is cut short: it has {self.size:,} bytes, and its headers describe {offset + size:,}")
+        return Window(self.fetch, size, self.start + offset)
+
+    def read(self, offset: int, length: int) -> bytes:
+        data = self.fetch(self.part(offset, length).start, length)
+        if len(data) < length:
+            raise Unreadable("is shorter than its stated size")
+        return data
+
+    def head(self, length: int) -> bytes:
+        return self.read(0, min(length, self.size))
+
+    def find(self, needle: bytes, offset: int) -> int | None:
+        """Chunks start small, since the next fatbin usually follows the last."""
+        length = _FIRST_CHUNK
+        while offset + len(needle) <= self.size:
+            chunk = self.read(offset, min(length, self.size - offset))
+            if (index := chunk.find(needle)) >= 0:
+                return offset + index
+            offset += len(chunk) - len(needle) + 1
+            length = min(length * 4, _LARGEST_CHUNK)
+        return None

@@ -1,0 +1,145 @@
+"""The support matrix as rows and cells, for the terminal and the page to draw. Like lines are folded into one row."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+from smtriage.binaries import Binary, Package
+from smtriage.gates import Gate, rank
+from smtriage.jobs.audit_report import AuditedGpu, AuditReport
+
+OTHERS = AuditedGpu("Others", "others", None)  # for gates about an architecture that was not asked for
+
+_LITERALS = re.compile(r"""(?:(?:"[^"]*"|'[^']*'|\b\d[\w.]*)[\s,;]*)+""")
+_FILES_SHOWN_APART = 12
+
+
+@dataclass(frozen=True)
+class Mark:
+    glyph: str
+    label: str
+    meaning: str
+    tone: str  # bad, warn, doubt, calm or good
+
+
+GATE_MARKS = {
+    "fails": Mark("✗", "fails", "The gate refuses a GPU that could run the code", "bad"),
+    "skipped": Mark("⊘", "skipped", "The code is left out, with no error", "warn"),
+    "fallback": Mark("↓", "fallback", "The GPU takes another path", "warn"),
+    "undecided": Mark("?", "undecided", "The source does not settle it", "doubt"),
+    "justified": Mark("■", "justified", "The GPU lacks what the gate protects", "calm"),
+    "tuning": Mark("~", "tuning", "The gate only picks a tile size or the like", "calm"),
+    "admitted": Mark("✓", "admitted", "The sibling that the gate lets in", "good"),
+}
+BINARY_MARKS = {
+    "no": Mark("✗", "does not run", "No cubin or PTX that the GPU can load", "bad"),
+    "uncertain": Mark("?", "uncertain", "Damaged, or NVIDIA promises nothing", "doubt"),
+    "partly": Mark("◐", "partly", "Some fatbins are built for other GPUs alone", "calm"),
+    "covered": Mark("→", "covered", "Another file is the same one built for this GPU", "calm"),
+    "ptx": Mark("○", "through PTX", "The driver compiles it on first use", "good"),
+    "yes": Mark("●", "runs", "All of it is compiled for this GPU", "good"),
+}
+MARKS = GATE_MARKS | BINARY_MARKS
+
+
+@dataclass(frozen=True)
+class GateRow:
+    first: Gate  # the most serious
+    lines: list[int]
+    cells: dict[str, list[Gate]]  # by architecture
+
+    def state(self, arch: str) -> str | None:
+        if arch in self.cells:
+            return gate_state(self.cells[arch][0])
+        return "admitted" if any(gates[0].like == arch for gates in self.cells.values()) else None
+
+
+@dataclass(frozen=True)
+class BinaryRow:
+    first: Binary
+    name: str  # within its package, with the number of files that are folded into it
+    cells: dict[str, Binary]
+
+
+@dataclass(frozen=True)
+class PackageRow:
+    first: Package
+    cells: dict[str, Package]
+    binaries: list[BinaryRow]  # none for a file that is its own package
+
+
+def columns(report: AuditReport) -> list[AuditedGpu]:
+    asked = {gpu.arch for gpu in report.gpus}
+    return [*report.gpus, *([OTHERS] if any(gate.arch not in asked for gate in report.gates) else [])]
+
+
+def gate_state(gate: Gate) -> str:
+    return gate.effect if gate.verdict == "excluded" else gate.verdict
+
+
+def binary_state(binary: Binary) -> str:
+    return "covered" if binary.covered_by else "ptx" if (binary.runs, binary.via) == ("yes", "ptx") else binary.runs
+
+
+def package_state(package: Package) -> str:
+    return "ptx" if package.runs == "yes" and any(b.via == "ptx" for b in package.binaries) else package.runs
+
+
+def fold(gates: Iterable[Gate]) -> list[list[Gate]]:
+    """Gates of one file that differ only in their literals, in the order of each group's first."""
+    groups: dict[Hashable, list[Gate]] = defaultdict(list)
+    for gate in gates:
+        groups[gate.path, gate.rule, _LITERALS.sub("#", gate.condition)].append(gate)
+    return list(groups.values())
+
+
+def gate_rows(report: AuditReport) -> list[GateRow]:
+    asked = {gpu.arch for gpu in report.gpus}
+    rows = []
+    for group in fold(report.gates):
+        # Lines share a row only if each GPU fares alike on all of them.
+        places: dict[Hashable, list[Gate]] = defaultdict(list)
+        for gate in group:
+            places[gate.line, gate.column].append(gate)
+        alike: dict[Hashable, list[Gate]] = defaultdict(list)
+        for gates in places.values():
+            alike[frozenset((gate.arch, gate_state(gate)) for gate in gates)] += gates
+        for gates in alike.values():
+            cells = defaultdict(list)
+            for gate in gates:
+                cells[gate.arch if gate.arch in asked else OTHERS.arch].append(gate)
+            rows.append(GateRow(gates[0], sorted({gate.line for gate in gates}), dict(cells)))
+    return sorted(rows, key=lambda row: rank(row.first))
+
+
+def package_rows(report: AuditReport) -> list[PackageRow]:
+    """Those that fail on the most GPUs come first, and otherwise the report's order is kept."""
+    by_path: dict[Hashable, dict[str, Package]] = defaultdict(dict)
+    for package in report.packages:
+        by_path[package.path, package.name][package.arch] = package
+    rows = [
+        PackageRow(next(iter(cells.values())), cells, _binary_rows([*cells.values()])) for cells in by_path.values()
+    ]
+    return sorted(rows, key=lambda row: -sum(cell.runs == "no" for cell in row.cells.values()))
+
+
+def _binary_rows(packages: list[Package]) -> list[BinaryRow]:
+    by_path: dict[str, dict[str, Binary]] = defaultdict(dict)
+    for package in packages:
+        for binary in package.binaries:
+            by_path[binary.path][binary.arch] = binary
+    if list(by_path) == [packages[0].name]:
+        return []
+    groups: dict[Hashable, list[dict[str, Binary]]] = defaultdict(list)
+    for path, cells in by_path.items():
+        likeness = tuple((binary.targets, binary_state(binary)) for binary in cells.values())
+        groups[likeness if len(by_path) > _FILES_SHOWN_APART else path].append(cells)
+    rows, home = [], packages[0].path
+    for cells, *others in groups.values():
+        first = next(iter(cells.values()))
+        # The package's path is a wheel, a folder of kernels, or the metadata folder that lies beside its files.
+        name = first.path.removeprefix(f"{home}/").removeprefix(f"{posixpath.dirname(home)}/")
+        rows.append(BinaryRow(first, f"{name} and {len(others):,} more" if others else name, cells))
+    return rows
