@@ -5,28 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from smtriage.hardware import Hardware, Version
-from smtriage.logs.line import Line
 
-COMPILER_HINTS = (r"compilation tools", r"compiler identification", r"bin[/\\]+(?:ptxas|nvcc)", r"nvrtc version")
+COMPILER_HINTS = (r"compilation tools|compiler identification|nvrtc version", r"bin[/\\]+(?:ptxas|nvcc)")
 
-_COMPLAINS = {
-    "ptxas": r"\bptxas(?P<variant>-[a-z]+)?(?:\.exe)?\b[^\n]{0,200}?(?:fatal|error|does not support|too old)|PTXASError",
-    "nvrtc": r"\bnvrtc(?:\b|_)[^\n]{0,60}?(?:error|fail)",
-    "nvcc": r"\bnvcc(?:\.exe)?\b[^\n]{0,20}?(?:fatal|error)",
-    "llvm": r"\bLLVM ERROR|is not a recognized processor for this target",
-}
-_COMPLAINT = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _COMPLAINS.items()), re.IGNORECASE)
+_COMPLAINT = re.compile(
+    r"""\b(?P<ptxas>ptxas(?:-[a-z]+)?)(?:\.exe)?\b.{0,200}?(?:fatal|error|does[ ]not[ ]support|too[ ]old)
+      | \b(?P<nvrtc>nvrtc)(?:\b|_).{0,60}?(?:error|fail)
+      | \b(?P<nvcc>nvcc)(?:\.exe)?\b.{0,20}?(?:fatal|error)
+      | \b(?P<llvm>LLVM[ ]ERROR|is[ ]not[ ]a[ ]recognized[ ]processor)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _PROGRAM = re.compile(
     r"(?<![^\s'\"`=(\[])(?P<path>(?:[A-Za-z]:\\[^\"':\n]{0,200}?|[\w.~/+-]{0,300})[/\\]"
     r"(?P<name>ptxas(?:-[a-z]+)?|nvcc)(?:\.exe)?)(?![\w/\\-])"
 )
+_PTXAS_VARIANT = re.compile(r"\bptxas-[a-z]+(?= +(?:fatal|error))")
 _VERSION_IN_PATH = re.compile(r"cuda(?:toolkit)?[-_/\\]+v?(\d\d?\.\d\d?)\b", re.IGNORECASE)
-_PACKAGE_IN_PATH = re.compile(r"-packages[/\\]+(\w+)|[/\\](triton)[/\\]")
+_PACKAGE_IN_PATH = re.compile(r"(?<=-packages[/\\])\w+|(?<=[/\\])triton(?=[/\\])")
 _NEWEST_PTX = re.compile(r"current version is '(\d{1,2}\.\d)'")
-_OWN_VERSION = re.compile(
-    r"\b(?P<name>ptxas|nvrtc)\b[ :=(]{1,3}(?:version|is|release)?[ :=]{0,3}v?(\d\d\.\d)\b", re.IGNORECASE
-)
-# Whose traceback it is when the compiler's path is not shown. Triton's own ptxas wins over the toolkit's.
+_OWN_VERSION = r"\b[ :=(]{1,3}(?:version|is|release)?[ :=]{0,3}v?(\d\d\.\d)\b"
 _RUN_BY_TRITON = re.compile(r"[/\\]triton[/\\]|\btriton\.\w+\.|PTXASError|Triton PTX codegen|NoTritonConfigs")
 
 
@@ -38,46 +35,42 @@ class Compiler:
     bundled_with: str | None = None  # the package that brought its own copy
 
     def __str__(self) -> str:
-        return " ".join(
-            filter(None, (self.name, str(self.version or ""), self.bundled_with and f"in {self.bundled_with}"))
-        )
+        owner = self.bundled_with and f"in {self.bundled_with}"
+        return " ".join(str(part) for part in (self.name, self.version, owner) if part)
 
 
 def find_compiler(
-    lines: Sequence[Line], hardware: Hardware, toolkit: Version | None, runtime: Version | None
+    texts: Sequence[str], hardware: Hardware, toolkit: Version | None, runtime: Version | None
 ) -> Compiler | None:
-    """From the first complaint among lines that are ordered by their distance from the failure."""
-    complaint = next((match for line in lines if (match := _COMPLAINT.search(line.text))), None)
-    if not complaint:
+    """From the first complaint. `toolkit` is the visible release, and `runtime` the framework's own."""
+    text = "\n".join(text for text in texts if re.search("ptx|nv[cr]|triton|llvm|processor", text.lower()))
+    if not (complaint := _COMPLAINT.search(text)):
         return None
-    name = next(name for name in _COMPLAINS if complaint[name])
-    text = "\n".join(
-        line.text for line in lines if any(word in line.text.lower() for word in ("ptx", "nv", "triton", "version"))
-    )
-    programs = [] if name in ("llvm", "nvrtc") else list(_PROGRAM.finditer(text))
-    own = next((program for program in programs if program["name"].startswith(name)), None)
-    by_triton = name in ("ptxas", "llvm") and bool(_RUN_BY_TRITON.search(text))
-    program = own or (None if by_triton else next(iter(programs), None))  # nvcc runs the ptxas beside it
-    if program:
-        package = _PACKAGE_IN_PATH.search(program["path"])
-        bundled_with = (package[1] or package[2]) if package else None
-    else:
-        bundled_with = "triton" if by_triton else None
-    # PyTorch and CuPy load the NVRTC of their own CUDA release.
-    visible = None if bundled_with or name == "llvm" else runtime if name == "nvrtc" else toolkit
-    version = _stated_version(name, text, program["path"] if program else "", hardware) or visible
-    return Compiler(
-        own["name"] if own else name + (complaint["variant"] or ""), version, own and own["path"], bundled_with
-    )
+    tool = complaint.lastgroup or ""
+    if tool == "nvrtc":  # PyTorch and CuPy load the NVRTC of the release that they were built with
+        return Compiler(tool, _stated_version(tool, text, hardware) or runtime)
+    by_triton = "triton" if tool != "nvcc" and _RUN_BY_TRITON.search(text) else None
+    if tool == "llvm":
+        return Compiler(tool, bundled_with=by_triton)
+    programs = list(_PROGRAM.finditer(text))
+    own = next((program for program in programs if program["name"].startswith(tool)), None)
+    # nvcc runs the ptxas beside it, and Triton runs its own unless it is told otherwise.
+    folder = own["path"] if own else programs[0]["path"] if programs and not by_triton else ""
+    bundled_with = _first(_PACKAGE_IN_PATH, folder) if folder else by_triton
+    in_path = _first(_VERSION_IN_PATH, folder)
+    version = _stated_version(tool, text, hardware) or (Version(in_path) if in_path else None)
+    name = own["name"] if own else (tool == "ptxas" and _first(_PTXAS_VARIANT, text)) or tool
+    return Compiler(name, version or (None if bundled_with else toolkit), own["path"] if own else None, bundled_with)
 
 
-def _stated_version(name: str, text: str, path: str, hardware: Hardware) -> Version | None:
-    if (
-        name == "ptxas"
-        and (ptx := _NEWEST_PTX.search(text))
-        and (first := hardware.first_toolkit_with_ptx(Version(ptx[1])))
-    ):
-        return first.version
-    stated = next((match[2] for match in _OWN_VERSION.finditer(text) if match["name"].lower() == name), None)
-    in_path = _VERSION_IN_PATH.search(path)
-    return Version(stated) if stated else Version(in_path[1]) if in_path else None
+def _stated_version(tool: str, text: str, hardware: Hardware) -> Version | None:
+    ptx = _first(_NEWEST_PTX, text) if tool == "ptxas" else None
+    if ptx and (toolkit := hardware.first_toolkit_with_ptx(Version(ptx))):
+        return toolkit.version
+    stated = _first(re.compile(rf"\b{tool}{_OWN_VERSION}", re.IGNORECASE), text)
+    return Version(stated) if stated else None
+
+
+def _first(pattern: re.Pattern[str], text: str) -> str | None:
+    match = pattern.search(text)
+    return match[match.lastindex or 0] if match else None

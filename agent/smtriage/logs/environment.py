@@ -9,7 +9,7 @@ from smtriage.logs.device import find_device
 from smtriage.logs.line import Line
 from smtriage.logs.log import Log
 from smtriage.logs.versions import VERSION_HINTS, find_built_targets, find_image, find_packages, find_version
-from smtriage.logs.witnesses import device_hints
+from smtriage.logs.shorthand import mention_hints
 
 _MOST_CLAIMS = 20
 
@@ -44,7 +44,7 @@ class Environment:
 
 def environment_hints(hardware: Hardware) -> list[str]:
     """Patterns for the lines of a long log that the environment is read from."""
-    return [*device_hints(hardware), *VERSION_HINTS, *COMPILER_HINTS]
+    return [*mention_hints(hardware), "CUDA_VISIBLE_DEVICES", *VERSION_HINTS, *COMPILER_HINTS]
 
 
 def read_environment(logs: Sequence[Log], hardware: Hardware, failure: Line | None = None) -> Environment:
@@ -64,7 +64,7 @@ def read_environment(logs: Sequence[Log], hardware: Hardware, failure: Line | No
         driver_cuda=find_version("driver_cuda", text),
         runtime_cuda=runtime,
         toolkit=toolkit,
-        compiler=find_compiler([*near, *lines], hardware, toolkit, runtime),
+        compiler=find_compiler([line.text for line in (*near, *lines)], hardware, toolkit, runtime),
         packages=find_packages(text),
         image=find_image(text),
         built_for=find_built_targets(text, hardware),

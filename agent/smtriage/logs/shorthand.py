@@ -1,0 +1,77 @@
+"""Names of GPUs that only a bug report would use: "my 5090", "50 series", a bare (12, 0)."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+from smtriage.hardware import Hardware, Mention, parse_target
+
+_MOST_MENTIONS = 24  # on one line
+
+# Without one of these signs before or after them, four digits are only a number.
+_BARE_MODEL = re.compile(
+    r"""(?P<before>\b(?:on|my|our|an?|the|with|using|and|or|for|to|from|nvidia|geforce|gpus?|cards?|is|dual|two):?[ ]
+          | \d[ ]?[x×*][ ]? | [\u3000-\u9fff，][ ]? | ^)?
+        (?<![a-wyz\d.:=#_/-]) (?P<model>\d\d[1-9]0(?P<edition>[ ]?(?:ti|super)|d)?) s? (?![a-z\d%_/-]|[.,:]\d)
+        (?![ ]?(?:(?:token|step|byte|second|sample|request|block|line|file|test|item|iteration|m|[kmg]i?b)s?\b
+          | passed | [个条次步] | \d{3}))
+        (?P<after>[ ]?(?:laptop|mobile|gpu|card|\(?\d\d?[ ]?gb?\b|[\u3000-\u9fff]))?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CLIPPED_MODEL = re.compile(r"([RG]TX \d{3})\.\.\.")  # by nvidia-smi's table
+_SERIES = re.compile(r"\b[RG]TX[ -]?(\d0)(?:xx|x0|\b)|(?<![\d.])(\d0)(?:[ -]series|xx\b| ?系)", re.IGNORECASE)
+_CAPABILITY = re.compile(
+    r"""major[=:][ ]?(\d\d?,?[ ]minor[=:][ ]?\d)\b
+      | (?:^|KeyError:[ ]|_capability\(\d?\)[ :=>-]{1,4}|(?:got|found|current|is):?[ ]) (\(\d\d?,[ ]?\d\))
+      | (?:\bcompute=|Minor[ ]version[ ]number:[ ]{1,9}|\(CC\)[ ]|KeyError:[ ]'?) (\d\d?\.\d|\d{2,3})\b(?!\.\d)
+      | (?:\b(?:arch|architecture|sm|capability)\b.{0,120}\b(?:got|found|current(?:[ ]one)?(?:[ ]is)?):?
+          | \barch\w{0,9}[ ]list[ ](?:set[ ])?to | (?:unsupported|unknown)[ ](?:cuda[ ]|gpu[ ])?(?:arch\w{0,9}|sm):?)
+        [ ]\(?(\d\d?\.\d|\d{2,4}|0x\w{3})[af]?\b(?!\.\d|,[ ]?\d\))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SPEAKS_OF_CAPABILITY = re.compile(r"capabilit|\bsm|arch|major|compute|keyerror|^\(\d+, ?\d\)$")
+_SHORTHAND_HINTS = (
+    r"\bsm[ _-]?\d\d",
+    r"capabilit|compute_cap|compute=\d|major=\d|\bCC \d|arch\w* list|unsupported sm",
+    r"\b(?:on|my|our|an?|the|with|using|gpu|card):? \d0[5-9]0s?\b|[\x80-\xbf] ?\d0[5-9]0",
+    r"\d0[5-9]0 ?(?:ti\b|super|laptop|[\xe4-\xe9])|\d0(?:[ -]series|xx\b|\xe7\xb3\xbb)",
+)
+
+
+def mention_hints(hardware: Hardware) -> list[str]:
+    """Patterns, over bytes, for the lines of a long log that may mention a GPU."""
+    names = (name for name in hardware.names if not any(mention.everyday for mention in hardware.mentions(name)))
+    words = sorted({re.split(r"[^a-z0-9]", name.lower())[0] for name in names} - {""})
+    named = (rf"\b{word}(?:\b|\d)" if word.isalpha() else rf"(?:\b|_|\dx){word}(?:s?\b|_|x\d)" for word in words)
+    return [*named, *_SHORTHAND_HINTS]
+
+
+def mentions_in(text: str, hardware: Hardware) -> list[Mention]:
+    """The scanner's mentions and these, in order."""
+    mentions = hardware.mentions(text)[:_MOST_MENTIONS]
+    for extra in islice(chain(_models(text, hardware), _capabilities(text, hardware)), _MOST_MENTIONS):
+        if not any(extra.start < mention.end and mention.start < extra.end for mention in mentions):
+            mentions.append(extra)
+    return sorted(mentions, key=lambda mention: mention.start)
+
+
+def _models(text: str, hardware: Hardware) -> Iterator[Mention]:
+    for match in _BARE_MODEL.finditer(text) if re.search(r"(?<![\d.])\d\d[1-9]0(?!\d)", text) else ():
+        if match["before"] is not None or match["edition"] or match["after"]:
+            for mention in hardware.mentions(f"RTX {match['model']}") or hardware.mentions(f"GTX {match['model']}"):
+                yield replace(mention, start=match.start("model"), end=match.end("model"))
+    for match in _CLIPPED_MODEL.finditer(text):
+        for mention in hardware.mentions(f"{match[1]}0"):
+            yield replace(mention, start=match.start(), end=match.end())
+    for match in _SERIES.finditer(text):
+        for mention in hardware.mentions(f"RTX {match[1] or match[2]}80"):  # every series has one
+            yield replace(mention, start=match.start(), end=match.end(), kind="generation", gpus=())
+
+
+def _capabilities(text: str, hardware: Hardware) -> Iterator[Mention]:
+    for match in _CAPABILITY.finditer(text) if _SPEAKS_OF_CAPABILITY.search(text.lower()) else ():
+        start, end = match.span(match.lastindex or 0)
+        target = parse_target(re.sub(r",? minor[=:] ?", ".", text[start:end]))
+        if target and target.sm in hardware.archs:
+            yield Mention(start, end, text[start:end], "target", (hardware.archs[target.sm],), target=target)
