@@ -67,7 +67,7 @@ def _fatbin_at(window: Window, start: int, allowance: Iterator[int]) -> Fatbin |
     if position > window.size:
         return None
     end = position + _HEADER.unpack(window.read(start, _HEADER.size))[0]
-    images, holds_code = set(), False
+    images, holds_code = set[Image](), False
     for _ in allowance:
         if position == end:
             return Fatbin(window.start + start, end - start, frozenset(images if holds_code else ()))
