@@ -3,10 +3,11 @@ import time
 import pytest
 
 from smtriage.errors import InputError
+from smtriage.remote.access import Access
 from smtriage.remote.api import ATTEMPTS, Api
 from smtriage.remote.failures import Refused, Unavailable
 from smtriage.remote.models import Comment, User
-from smtriage.remote.repository import Repository
+from smtriage.remote.token import Token
 from tests.support.fake_github import REPOSITORY
 from tests.support.loopback import Loopback, Reply
 
@@ -23,7 +24,7 @@ def test_a_next_link_cannot_take_the_token_to_another_host(github, monkeypatch):
     link = {"Link": f'<{github.storage.url}/items?page=2>; rel="next"'}
     server = Loopback(lambda request: Reply(200, [{"id": 1}], {} if "page" in request.query else link))
     monkeypatch.setenv("GITHUB_API_URL", server.url)
-    assert len(list(Api().pages(Comment, "/items"))) == 2
+    assert len(list(Api(Token("token")).pages(Comment, "/items"))) == 2
     assert github.storage.requests == []
     server.close()
 
@@ -75,7 +76,7 @@ def test_a_missing_permission_is_named_and_not_retried(github, repository):
 def test_a_wrong_token_is_named_and_not_shown(github, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "stale-secret")
     with pytest.raises(Refused, match="token is missing, wrong or expired") as caught:
-        Repository(Api(), REPOSITORY).issue(1)
+        Access().repository(REPOSITORY).issue(1)
     assert "stale-secret" not in str(caught.value)
 
 
@@ -97,13 +98,13 @@ def test_the_token_stays_behind_when_a_log_redirects_to_storage(github, reposito
 )
 def test_the_site_follows_from_the_api(monkeypatch, url, site):
     monkeypatch.setenv("GITHUB_API_URL", url)
-    assert Api().site == site
+    assert Api(Token("token")).site == site
 
 
 def test_enterprise_servers_paths(github, monkeypatch):
     server = Loopback(lambda request: Reply(403, {}))
     monkeypatch.setenv("GITHUB_API_URL", f"{server.url}/api/v3")
-    assert not Repository(Api(), REPOSITORY).is_ours(User(login="other[bot]"))
+    assert not Access().repository(REPOSITORY).is_ours(User(login="other[bot]"))
     assert [request.path for request in server.requests] == ["/api/v3/user", "/api/graphql"]
     server.close()
 
@@ -111,7 +112,7 @@ def test_enterprise_servers_paths(github, monkeypatch):
 @pytest.mark.parametrize("holder", ["maintainer", "own-app[bot]", "github-actions[bot]"])
 def test_a_token_knows_its_own_comments(github, holder):
     github.tokens["workflow-token"] = (holder, None)
-    repository = Repository(Api(), REPOSITORY)
+    repository = Access().repository(REPOSITORY)
     assert repository.is_ours(User(login=holder))
     assert not any(repository.is_ours(User(login=login)) for login in ("own-app", "other[bot]", ""))
 
@@ -120,10 +121,10 @@ def test_a_server_that_is_not_github_gets_a_clear_error(github, monkeypatch):
     github.stored["/repos/acme/kernels/issues/1"] = b"<html>Sign in</html>"
     monkeypatch.setenv("GITHUB_API_URL", github.storage.url)
     with pytest.raises(Refused, match="Check GITHUB_API_URL"):
-        Repository(Api(), REPOSITORY).issue(1)
+        Access().repository(REPOSITORY).issue(1)
 
 
 @pytest.mark.parametrize("name", ["kernels", "acme/..", "acme/kernels/../../user", "acme/kernels?x=1"])
 def test_a_repositorys_name_cannot_steer_a_request(name):
     with pytest.raises(InputError, match="OWNER/NAME"):
-        Repository(Api(), name)
+        Access().repository(name)

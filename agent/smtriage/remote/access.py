@@ -6,6 +6,7 @@ from smtriage.errors import InputError
 from smtriage.remote.api import Api
 from smtriage.remote.app import App
 from smtriage.remote.repository import Repository
+from smtriage.remote.token import Token
 
 
 class Access:
@@ -16,10 +17,10 @@ class Access:
         if bool(app_id) != bool(key):
             raise InputError("a GitHub App needs both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.")
         self.app = App(app_id, key, patience=patience) if app_id else None
-        self._patience = patience
+        self._token, self._patience = Token(os.environ.get("GITHUB_TOKEN", "")), patience
 
     def repository(self, name: str, installation: int | None = None) -> Repository:
         """For one thread. An App looks its installation up where none is given."""
         if not self.app:
-            return Repository(Api(patience=self._patience), name)
+            return Repository(Api(self._token, patience=self._patience), name)
         return Repository(self.app.installation(installation) if installation else self.app.installation_on(name), name)

@@ -9,7 +9,7 @@ from time import sleep
 from typing import Any, Protocol, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
-from github3.session import GitHubSession, TokenAuth
+from github3.session import GitHubSession
 from pydantic import BaseModel
 from requests import RequestException, Response
 from requests.auth import AuthBase
@@ -22,7 +22,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 ATTEMPTS = 6
 MAX_PAGES = 100
-_ACTIONS_LOGIN = "github-actions[bot]"
+PAGE_SIZE = 100
 
 
 class Credentials(Protocol):
@@ -38,9 +38,9 @@ class Credentials(Protocol):
 class Api:
     """For one thread. `patience` is the longest single wait, in seconds; a longer one raises Unavailable."""
 
-    def __init__(self, credentials: Credentials | None = None, *, patience: float = 300) -> None:
+    def __init__(self, credentials: Credentials, *, patience: float = 300) -> None:
         self.url = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").strip().rstrip("/")
-        self.credentials = credentials or Token(os.environ.get("GITHUB_TOKEN", ""))
+        self.credentials = credentials
         self._patience = patience
         self._session = GitHubSession(default_connect_timeout=10, default_read_timeout=30)
         self._session.headers.update({"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"})
@@ -68,7 +68,7 @@ class Api:
         return parse_reply(model, self.request("GET", path, needs=needs))
 
     def pages(self, model: type[Reply], path: str, *, needs: str = "", key: str = "", **query: str) -> Iterator[Reply]:
-        query["per_page"] = "100"
+        query["per_page"] = str(PAGE_SIZE)
         for _ in range(MAX_PAGES):
             response = self.request("GET", path, needs=needs, params=query)
             yield from _parsed(response, lambda page: [*map(model.model_validate, page[key] if key else page)])
@@ -100,27 +100,6 @@ class Api:
         return response
 
 
-class Token:
-    """A workflow's, a person's, or one that an App made elsewhere. An empty one reads public repositories."""
-
-    def __init__(self, token: str) -> None:
-        self._token = token.strip()
-
-    def auth(self) -> AuthBase | None:
-        return TokenAuth(self._token) if self._token else None
-
-    def renew(self) -> bool:
-        return False
-
-    def belong_to(self, user: User, api: Api) -> bool:
-        if user.login == _ACTIONS_LOGIN:
-            return True
-        try:
-            return api.get(User, "/user").login == user.login
-        except Refused:
-            return user.is_bot and _viewer(api) == user.login.removesuffix("[bot]")
-
-
 def parse_reply(model: type[Reply], response: Response) -> Reply:
     return _parsed(response, model.model_validate)
 
@@ -130,12 +109,3 @@ def _parsed(response: Response, read: Callable[[Any], Result]) -> Result:
         return read(response.json())
     except (ValueError, KeyError, TypeError) as error:
         raise Refused(f"the reply from {response.url} is not GitHub's. Check GITHUB_API_URL.") from error
-
-
-def _viewer(api: Api) -> str | None:
-    """Only GraphQL tells an installation's token whose it is."""
-    try:
-        response = api.request("POST", "/graphql", json={"query": "{viewer{login}}"})
-        return _parsed(response, lambda reply: str(reply["data"]["viewer"]["login"]).removesuffix("[bot]"))
-    except Refused:
-        return None

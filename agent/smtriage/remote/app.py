@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from github3.apps import create_token
 from github3.session import AppBearerTokenAuth, TokenAuth
@@ -10,8 +10,10 @@ from pydantic import AwareDatetime
 from requests.auth import AuthBase
 
 from smtriage.errors import InputError
-from smtriage.remote.api import Api, parse_reply
+from smtriage.remote.api import MAX_PAGES, PAGE_SIZE, Api, parse_reply
 from smtriage.remote.models import Delivery, Model, User
+
+MAX_DELIVERIES = MAX_PAGES * PAGE_SIZE  # the newest; past that, some catching up is better than none
 
 _JWT_SECONDS = 9 * 60  # GitHub allows ten minutes, by its own clock
 _RENEW_BEFORE_EXPIRY = timedelta(minutes=5)
@@ -47,7 +49,7 @@ class App:
 
     def missed_deliveries(self, since: datetime) -> list[Delivery]:
         """For each event since then that no attempt delivered, the last attempt. Oldest first."""
-        newest_first = self.api().pages(Delivery, "/app/hook/deliveries")
+        newest_first = islice(self.api().pages(Delivery, "/app/hook/deliveries"), MAX_DELIVERIES)
         attempts = list(takewhile(lambda attempt: attempt.delivered_at >= since, newest_first))
         arrived = {attempt.guid for attempt in attempts if 200 <= attempt.status_code < 300}
         return list({attempt.guid: attempt for attempt in reversed(attempts) if attempt.guid not in arrived}.values())

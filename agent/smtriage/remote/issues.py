@@ -24,7 +24,7 @@ _STORAGE = (
     "https://objects.githubusercontent.com",
     "https://github-production-repository-file-5c1aeb.s3.amazonaws.com",
 )
-_ATTACHMENT_PATH = rf"/(?:user-attachments|{NAME})/files/\d+/(\w[\w.%+~-]*\w)"
+_ATTACHMENT_PATH = rf"/(?:user-attachments|{NAME})/files/\d+/([\w.%+~-]*\w)"
 
 
 def asks_for_triage(comment: Comment, issue: Issue) -> bool:

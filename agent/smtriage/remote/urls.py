@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from smtriage.errors import InputError
 from smtriage.files import Document
 from smtriage.hardware import load_hardware
-from smtriage.remote.api import Api
+from smtriage.remote.access import Access
 from smtriage.remote.issues import issue_documents
 from smtriage.remote.models import Job
 from smtriage.remote.repository import NAME, Repository
@@ -52,9 +52,9 @@ def parse_url(url: str) -> Address:
 
 
 def fetch_url(url: str, settings: Settings, repository: Repository | None = None) -> Fetched:
-    """Through the API alone: the URL's own host is never asked. `repository` defaults to GITHUB_TOKEN's view."""
+    """Through the API alone: the URL's own host is never asked. `repository` defaults to the environment's."""
     address = parse_url(url)
-    repository = repository or Repository(Api(patience=60), address.repository)
+    repository = repository or Access(patience=60).repository(address.repository)
     if address.host not in ("github.com", repository.api.site.partition("://")[2].lower()):
         raise InputError(f"to read from {address.host}, set GITHUB_API_URL to that GitHub's API.")
     if address.run is not None:

@@ -51,5 +51,5 @@ def _environment(diagnosis: Diagnosis, hardware: Hardware) -> list[str]:
     if diagnosis.arch:
         arch = hardware.resolve(diagnosis.arch).arch
         gpu = f"{prose(device_of(diagnosis))}, compute capability {arch.target.dotted}"
-    versions = (f"{prose(name)}: {code(value)}" for name, value in diagnosis.environment.items())
+    versions = (f"{prose(name + ':')} {code(value)}" for name, value in diagnosis.environment.items())
     return [f"GPU: {gpu}", *versions]
