@@ -1,11 +1,9 @@
 """How much a mention of a GPU counts, by the words around it. cues.toml has the words."""
 
-import re
-import tomllib
 from enum import IntEnum
-from functools import cache
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
+
+from smtriage.logs.patterns import compiled, table
 
 Kind = Literal["product", "number", "name"]
 
@@ -25,21 +23,8 @@ class Weight(IntEnum):
 
 
 def weigh(kind: Kind, context: str, *, in_prose: bool) -> Weight:
-    rules = _data()["kinds"][kind]
-    entry = next((_data()["cues"][name] for name in rules["cues"] if _pattern(name).search(context)), rules)
+    rules = table("cues")["kinds"][kind]
+    cues = (table("cues")["cues"][name] for name in rules["cues"])
+    entry = next((cue for cue in cues if compiled("cues", "|".join(cue["patterns"])).search(context)), rules)
     usual = entry.get("weight") or entry["otherwise"]
     return Weight[entry.get("in_prose", usual) if in_prose else usual]
-
-
-@cache
-def _pattern(cue: str) -> re.Pattern[str]:
-    return re.compile(_expanded("|".join(_data()["cues"][cue]["patterns"])), re.IGNORECASE)
-
-
-def _expanded(pattern: str) -> str:
-    return re.sub(r"\$\{(\w+)\}", lambda word: _expanded(_data()["words"][word[1]]), pattern)
-
-
-@cache
-def _data() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))

@@ -8,7 +8,7 @@ from smtriage.logs.compiler import COMPILER_HINTS, Compiler, find_compiler
 from smtriage.logs.device import find_device
 from smtriage.logs.line import Line
 from smtriage.logs.log import Log
-from smtriage.logs.versions import VERSION_HINTS, find_built_targets, find_image, find_packages, find_version
+from smtriage.logs.versions import Statements, version_hints
 from smtriage.logs.shorthand import mention_hints
 
 _MOST_CLAIMS = 20
@@ -44,7 +44,7 @@ class Environment:
 
 def environment_hints(hardware: Hardware) -> list[str]:
     """Patterns for the lines of a long log that the environment is read from."""
-    return [*mention_hints(hardware), "CUDA_VISIBLE_DEVICES", *VERSION_HINTS, *COMPILER_HINTS]
+    return [*mention_hints(hardware), "CUDA_VISIBLE_DEVICES", *version_hints(), *COMPILER_HINTS]
 
 
 def read_environment(logs: Sequence[Log], hardware: Hardware, failure: Line | None = None) -> Environment:
@@ -54,20 +54,20 @@ def read_environment(logs: Sequence[Log], hardware: Hardware, failure: Line | No
     near = failed[0].around(failure, before=0, after=3) if failed and failure else []
     own = find_device(failed[0].lines, hardware, near) if failed and len(logs) > 1 else None
     sighting = own if own and own.reported else find_device(lines, hardware, near)
-    text = "\n".join(dict.fromkeys(line.text for line in lines))
-    toolkit, runtime = find_version("toolkit", text), find_version("runtime_cuda", text)
+    stated = Statements(line.text for line in lines)
+    toolkit, runtime = stated.version("toolkit"), stated.version("runtime_cuda")
     return Environment(
         device=sighting.device if sighting else None,
         device_line=sighting.line if sighting else None,
         device_reported=bool(sighting and sighting.reported),
-        driver=find_version("driver", text),
-        driver_cuda=find_version("driver_cuda", text),
+        driver=stated.version("driver"),
+        driver_cuda=stated.version("driver_cuda"),
         runtime_cuda=runtime,
         toolkit=toolkit,
         compiler=find_compiler([line.text for line in (*near, *lines)], hardware, toolkit, runtime),
-        packages=find_packages(text),
-        image=find_image(text),
-        built_for=find_built_targets(text, hardware),
+        packages=stated.packages(),
+        image=stated.image(),
+        built_for=stated.built_for(hardware),
         claims=tuple(line for log in logs for line in log.messages if _is_claim(line, hardware))[:_MOST_CLAIMS],
     )
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from smtriage.logs.line import Line
-from smtriage.logs.tracebacks import Frame, frames_in, places_in
+from smtriage.logs.tracebacks import Frame, frames_before, places_in
 
 # What differs when every rank says the same thing.
 _PARTICULARS = re.compile(
@@ -38,7 +38,7 @@ class Log:
 
     def frames(self, line: Line) -> list[Frame]:
         """The traceback that leads to the line, outermost first, and then the places that the line itself names."""
-        return [*frames_in(self._neighbours(line, -1)), *places_in(line)]
+        return [*frames_before(line, self._neighbours(line, -1)), *places_in(line)]
 
     def line_of(self, line: Line, offset: int) -> Line:
         """The line on which an offset in `line.message` stands."""

@@ -38,7 +38,7 @@ def read_logs(
     )
     logs = [_read(source, Sieve(prefilter), sources) for source in sources]
     if not logs:
-        raise InputError(" ".join(sources.notices[:5]) or "there is no log to read.")
+        raise InputError(" ".join(sources.notices[:5]) or "the input holds no files.")
     return [replace(log, cut_off=True) if log.path in sources.damaged else log for log in logs]
 
 

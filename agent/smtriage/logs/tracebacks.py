@@ -41,8 +41,8 @@ def places_in(line: Line) -> list[Frame]:
     return [Frame(match["path"], int(match["line"]), None, line) for match in _PLACE.finditer(line.message)]
 
 
-def frames_in(earlier: Iterable[Line]) -> list[Frame]:
-    """The traceback that ends in these lines, which are given from the last backwards. Outermost first."""
+def frames_before(failure: Line, earlier: Iterable[Line]) -> list[Frame]:
+    """The traceback that leads to a line, outermost first. The earlier lines are given from the nearest back."""
     frames: list[Frame] = []
     since_frame = 0
     for line in earlier:
@@ -50,8 +50,10 @@ def frames_in(earlier: Iterable[Line]) -> list[Frame]:
         since_frame = 0 if frame else since_frame + 1
         if frame:
             frames.append(frame)
-        elif TRACEBACK in line.text or since_frame > _MOST_LINES_BETWEEN_FRAMES or (frames and is_exception(line)):
+        elif TRACEBACK in line.text or since_frame > _MOST_LINES_BETWEEN_FRAMES:
             break
+        elif is_exception(line) and (frames or is_exception(failure)):
+            break  # the end of another traceback
     return frames[::-1]
 
 

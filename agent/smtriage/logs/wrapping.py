@@ -9,7 +9,7 @@ from smtriage.logs.line import Line
 from smtriage.logs.tracebacks import TRACEBACK, frame_of
 
 _MOST_CONTINUATIONS = 5
-_NARROWEST = 30
+_NARROWEST, _NARROWEST_PARAGRAPH = 24, 56
 _TERMINAL_WIDTHS = (80, 100, 119, 120, 132, 160)
 _ENDS_SENTENCE = re.compile(r"(?:[.!?。]|```|\^)$")
 _ENDS_MIDWAY = re.compile(
@@ -59,18 +59,22 @@ def _joint(lines: Sequence[Line], position: int) -> str | None:
         return None
     if _STARTS_MESSAGE.match(following.text) or frame_of(line) or frame_of(following):
         return None
-    if _fills_the_width(line, lines[max(position - 3, 0) : position + 4]):
+    if _fills_the_width(line, following, lines[max(position - 3, 0) : position + 4]):
         return " " if following.indent == line.indent + 1 else ""
     if len(line.text) < _NARROWEST or _ENDS_SENTENCE.search(line.text[-3:]):
         return None
-    is_midway = _ENDS_MIDWAY.search(line.text[-16:]) or _STARTS_MIDWAY.match(following.text)
-    return " " if is_midway or following.indent > line.indent else None
+    if _ENDS_MIDWAY.search(line.text[-16:]) or following.indent > line.indent:
+        return " "
+    # The next word would not have fitted, if this line is as wide as the text was allowed to be.
+    was_full = len(line.text) + len(following.text.split()[0]) >= max(len(following.text), _NARROWEST_PARAGRAPH)
+    return " " if was_full and _STARTS_MIDWAY.match(following.text) else None
 
 
-def _fills_the_width(line: Line, neighbours: Sequence[Line]) -> bool:
-    """A terminal breaks a line at its last column, even inside a word."""
-    for width_of in (lambda line: len(line.original), lambda line: line.indent + len(line.text)):
-        width, widths = width_of(line), [width_of(other) for other in neighbours]
-        if width == max(widths) >= _TERMINAL_WIDTHS[0] and (width in _TERMINAL_WIDTHS or widths.count(width) > 2):
-            return True
-    return False
+def _fills_the_width(line: Line, following: Line, neighbours: Sequence[Line]) -> bool:
+    """A terminal breaks a line at its last column, even inside a word. A prefix was added before that, or after."""
+    is_bare = following.original.strip() == following.text
+    widths = {other: len(other.original) if is_bare else other.indent + len(other.text) for other in neighbours}
+    width, equally_wide = widths[line], sum(other == widths[line] for other in widths.values())
+    if width < _TERMINAL_WIDTHS[0] or width < widths[following]:
+        return False
+    return width in _TERMINAL_WIDTHS or (equally_wide > 2 and width == max(widths.values()))

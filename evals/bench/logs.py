@@ -1,0 +1,111 @@
+"""What `diagnose` costs on a 1 GB log beside grep, how that grows, and how long an ordinary log takes."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+from evals.bench.measure import Cost, compare, installed, measure
+
+GREP = ["grep", "-ciE", "error|fail|assert|sm_?[0-9]+"]
+FAILURE = "RuntimeError: CUDA error: no kernel image is available for execution on the device"
+MEGABYTE = 10**6
+MOST_MEGABYTES = 150
+
+# How often each kind of line is written. Words come from Python's own documentation, so that the text is varied.
+SERVER_LINES = {
+    "INFO {time} [loggers.py:{n}] Engine 000: Avg prompt throughput: {n}.{d} tokens/s, Running: {d} reqs": 250,
+    '{stamp} INFO:     10.0.{d}.{d}:{n} - "POST /v1/chat/completions HTTP/1.1" 200 OK': 250,
+    "[{stamp} TP{d}] Decode batch. #running-req: {d}, #token: {n}, token usage: 0.{n}, cuda graph: True": 200,
+    "(Worker_TP{d} pid={n}) INFO {time} [logger.py:43] Received request chatcmpl-{id}: prompt: '{words}'": 200,
+    "(Worker_TP{d} pid={n}) DEBUG {time} [scheduler.py:{n}] {words}": 60,
+    "Loading shards: {d}0%|██████    | {d}/9 [00:0{d}<00:01,  1.{d}it/s]\r": 30,
+    "WARNING {time} [serving.py:{n}] Request {id} failed: the client disconnected": 8,
+    "ERROR {time} [serving.py:{n}] ValueError: the prompt has {n} tokens, which is over the limit": 2,
+}
+ERROR_LINES = {
+    "ERROR {time} [serving.py:{n}] ValueError: the prompt of request {id} has {n} tokens": 1,
+    "[rank{d}]: RuntimeError: the option {word}_{word} is not supported": 1,
+    "[{stamp} TP{d}] ERROR request failed: {words}": 1,
+}
+
+
+@cache
+def vocabulary() -> list[str]:
+    from pydoc_data.topics import topics
+
+    return [word for word in " ".join(topics.values()).split() if word.isalpha()]
+
+
+def megabytes_of(templates: dict[str, int]) -> Iterator[bytes]:
+    chance, words = random.Random(0), vocabulary()
+
+    def line(template: str) -> bytes:
+        clock = f"{chance.randrange(24):02}:{chance.randrange(60):02}:{chance.randrange(60):02}"
+        start = chance.randrange(len(words))
+        values = {"time": f"06-30 {clock}", "stamp": f"2026-06-30 {clock}", "id": f"{chance.getrandbits(128):032x}"}
+        values |= {"n": chance.randrange(10**5), "d": chance.randrange(8), "word": words[start]}
+        return f"{template.format(**values, words=' '.join(words[start : start + chance.randrange(5, 30)]))}\n".encode()
+
+    pool = [line(template) for template in chance.choices(list(templates), list(templates.values()), k=300_000)]
+    per_megabyte = MEGABYTE * len(pool) // sum(map(len, pool))
+    while True:
+        yield b"".join(chance.choices(pool, k=per_megabyte))
+
+
+def one_line() -> Iterator[bytes]:
+    return (piece.replace(b"\n", b" ").replace(b"\r", b" ") for piece in megabytes_of(SERVER_LINES))
+
+
+KINDS: dict[str, Callable[[], Iterator[bytes]]] = {
+    "server log": lambda: megabytes_of(SERVER_LINES),
+    "every line an error": lambda: megabytes_of(ERROR_LINES),
+    "one line": one_line,
+}
+
+
+def write_log(path: Path, kind: str, megabytes: int) -> int:
+    """With the failure in the middle. Gives the number of its line."""
+    pieces, number = KINDS[kind](), 1
+    with path.open("wb") as file:
+        for _ in range(megabytes // 2):
+            number += (piece := next(pieces)).count(b"\n")
+            file.write(piece)
+        file.write(FAILURE.encode() + (b" " if kind == "one line" else b"\n"))
+        file.writelines(next(pieces) for _ in range(megabytes - megabytes // 2))
+    return number
+
+
+def cost_of(path: Path, kind: str, megabytes: int) -> Cost:
+    """A fast answer counts only if it is right."""
+    # In a process of its own, since a child's peak memory starts from its parent's.
+    script = f"from evals.bench.logs import *; print(write_log(Path({str(path)!r}), {kind!r}, {megabytes}))"
+    number = int(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout)
+    command = [installed("smtriage"), "diagnose", "--format", "json", path]
+    answer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    if (answer["cause"], answer["evidence"][0]["line"]) != ("binary-missing-arch", number):
+        raise RuntimeError(f"{kind}, {megabytes} MB: the failure on line {number} was missed: {answer}")
+    return measure(command, runs=2, statuses=[0])
+
+
+def main() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "server.log")
+        ordinary = cost_of(path, "server log", 1)
+        met = [ordinary.cpu_seconds < 1]
+        print(f"diagnose, 1 MB: {ordinary.cpu_seconds:.2f} s. Target 1 s: {'met' if met[0] else 'MISSED'}")
+        for kind, megabytes in (("every line an error", 20), ("one line", 100), ("server log", 100)):
+            small, large = cost_of(path, kind, megabytes), cost_of(path, kind, 10 * megabytes)
+            title = f"diagnose, {kind}, {10 * megabytes} MB"
+            peer = f"{megabytes} MB in {small.megabytes:.0f} MB"
+            met.append(compare(title, large, peer, small, ratio=10, megabytes=MOST_MEGABYTES))
+        met.append(compare(title, large, "grep", measure([*GREP, path]), ratio=5, megabytes=MOST_MEGABYTES))
+    return all(met)
+
+
+if __name__ == "__main__":
+    sys.exit(not main())

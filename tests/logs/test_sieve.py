@@ -1,0 +1,70 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from smtriage.files import Document
+from smtriage.hardware import load_hardware
+from smtriage.logs import LogSet, chunks, read_logs
+
+FAILURE = "AssertionError: Only SM 10.x and 11.x are supported"
+
+
+def find(log, text):
+    return next(line for line in log.messages if text in line.message)
+
+
+def test_a_failure_deep_in_a_long_log_keeps_its_number_and_traceback(log_of, chatter):
+    frames = "".join(f'  File "f{n}.py", line {n}, in run\n    call()\n' for n in range(1, 21))
+    log = log_of(f"{chatter(9000)}{frames}{FAILURE}\n{chatter(9000)}")
+    line = find(log, FAILURE)
+    assert (line.number, len(log.frames(line)), log.line_count) == (9041, 20, 18041)
+    assert len(log.lines) < 1500
+
+
+def test_a_failure_is_found_wherever_a_chunk_ends(log_of, monkeypatch):
+    filler = "x" * 999 + "\n"
+    for shift in range(0, 120, 17):
+        monkeypatch.setattr(chunks, "CHUNK_BYTES", 100_000 + shift)
+        for before in (66, 67, 68, 99, 100):
+            assert find(log_of(f"{filler * before}{FAILURE}\n{filler * 120}"), FAILURE).number == before + 1
+
+
+@pytest.mark.parametrize("spelling", ["no\u00a0kernel image", "no kernel\n   image", "NO KERNEL IMAGE"])
+def test_an_anchor_is_found_however_it_was_pasted(log_of, chatter, spelling):
+    log = log_of(f"{chatter(900)}The launch was refused, as there is {spelling}\n{chatter(900)}")
+    assert find(log, "refused").message.lower().count("no kernel image") == 1
+
+
+def test_a_root_cause_is_not_lost_in_a_flood_of_errors_with_its_anchor(log_of):
+    words = random.Random(0)
+    flood = "".join(f"format {''.join(words.choices('ghijklmnop', k=9))} is not supported\n" for _ in range(8000))
+    log = log_of(f"{flood}this device is not supported\n{flood}", kind_of=lambda text: "device" in text)
+    assert find(log, "this device").number == 8001
+    assert len(log.lines) < 3000
+
+
+def test_a_broad_anchor_is_given_up_and_a_specific_one_never(log_of):
+    flood = "request failed: it is not supported\n" * 20_000
+    quiet = "quiet\n" * 99
+    log = log_of(f"{flood}the disk failed\n{quiet}fp4 is not supported\n{flood}", broad=["failed"])
+    texts = {line.text for line in log.lines}
+    assert "fp4 is not supported" in texts and "the disk failed" not in texts
+
+
+def test_a_file_that_is_one_line(log_of):
+    log = log_of(f"{'word ' * 200_000}{FAILURE} {'word ' * 200_000}")
+    line = find(log, "Only SM 10.x")
+    assert (line.number, log.line_count) == (1, 1)
+    assert "Only SM 10.x" in line.original and len(line.original) <= 4000
+
+
+@given(
+    st.lists(st.sampled_from([b"\n", b"\r", b"[rank0]: ", b"\x1b[", b'{"msg":', b"\xff", b"}"]) | st.binary(max_size=9))
+)
+def test_lines_are_numbered_as_an_editor_would(pieces):
+    data = b"text " * 200 + b"".join(pieces) + b"\n" + FAILURE.encode()
+    with LogSet([Document("a", data.translate(None, bytes(range(7))))]) as sources:
+        [log] = read_logs(sources, [], load_hardware())
+    assert (log.lines[-1].text, log.lines[-1].number) == (FAILURE, data.count(b"\n") + 1)
