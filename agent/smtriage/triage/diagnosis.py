@@ -7,7 +7,7 @@ from smtriage.findings import Finding
 from smtriage.gates.gate import Gate
 from smtriage.knowledge.causes import Cause
 
-__all__ = ["Cause", "Certainty", "Diagnosis", "Evidence", "OtherFailure", "TeamNote"]
+__all__ = ["Cause", "Certainty", "Diagnosis", "Evidence", "OtherFailure", "Survey", "TeamNote"]
 
 Certainty = Literal["confirmed", "likely", "possible"]
 
@@ -65,3 +65,11 @@ class Diagnosis:
     links: tuple[str, ...] = ()  # known upstream reports, from playbooks
     patch: str | None = None  # a unified diff for the gates, relative to the repository
     tokens: int = 0  # spent by a model
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Many incidents, each diagnosed by itself."""
+
+    logs: dict[str, Diagnosis]  # by path
+    notices: tuple[str, ...] = ()

@@ -1,0 +1,81 @@
+"""smtriage diagnose"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from smtriage.cli import terminal
+from smtriage.errors import InputError
+from smtriage.files import Document
+
+if TYPE_CHECKING:
+    from smtriage.settings import Settings
+    from smtriage.triage.diagnosis import Diagnosis, Survey
+
+Format = Literal["text", "markdown", "json", "issue"]
+
+
+def command(
+    logs: Annotated[
+        list[str], typer.Argument(metavar="LOG...", help="Files, folders, archives, GitHub URLs, or - for stdin.")
+    ],
+    gpu: Annotated[str | None, typer.Option(metavar="NAME", help="The GPU, where the logs do not name it.")] = None,
+    repo: Annotated[Path | None, typer.Option(metavar="DIR", help="Source in which to find the gate.")] = None,
+    here: Annotated[bool, typer.Option("--here", help="It failed on this machine: inspect what is installed.")] = False,
+    each: Annotated[bool, typer.Option("--each", help="Every log is an incident of its own.")] = False,
+    playbooks: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Your team's playbooks.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A model to investigate further.")] = None,
+    transcript: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the model's run here.")] = None,
+    output: Annotated[Format, typer.Option("--format")] = "text",
+) -> None:
+    """Say what failed, why, and what to do, with the lines that prove it."""
+    from smtriage.jobs.diagnose import Diagnostician
+
+    if each and output == "issue":
+        raise InputError("an issue reports one failure: leave out --each, or choose another format.")
+    with terminal.showing_progress("reading logs"):
+        diagnostician = Diagnostician.prepare(
+            gpu=gpu, repo=repo, here=here, playbooks=playbooks or (), model=model, transcript=transcript
+        )
+        inputs, presumed_gpu, notices = _fetched(logs, diagnostician.settings)
+        result = diagnostician.each(inputs) if each else diagnostician.together(inputs, presumed_gpu)
+        result = replace(result, notices=(*notices, *result.notices))
+    for notice in result.notices:
+        terminal.notice(notice)
+    terminal.show(_rendered(result, output, diagnostician.settings))
+
+
+def _fetched(arguments: list[str], settings: "Settings") -> tuple[list[str | Document], str | None, list[str]]:
+    """The inputs with each URL's documents in its place, the GPU that a CI run's labels name, and notices."""
+    inputs: list[str | Document] = []
+    gpu, notices = None, []
+    for argument in arguments:
+        if not argument.lower().startswith(("http://", "https://")):
+            inputs.append(argument)
+            continue
+        from smtriage.remote.urls import fetch_url
+
+        fetched = fetch_url(argument, settings)
+        inputs += fetched.documents
+        notices += fetched.notices
+        gpu = gpu or fetched.gpu
+    return inputs, gpu, notices
+
+
+def _rendered(result: "Diagnosis | Survey", output: Format, settings: "Settings") -> str:
+    from smtriage.render.diagnosis import render_diagnosis
+    from smtriage.render.issue import render_issue
+    from smtriage.render.json import render_json
+    from smtriage.render.markdown import render_markdown
+    from smtriage.render.survey import render_survey, render_survey_markdown
+    from smtriage.triage.diagnosis import Survey
+
+    if output == "json":
+        return render_json(result)
+    if isinstance(result, Survey):
+        return render_survey(result) if output == "text" else render_survey_markdown(result)
+    if output == "issue":
+        return render_issue(result, settings)
+    return render_diagnosis(result) if output == "text" else render_markdown(result)

@@ -1,0 +1,56 @@
+"""A team's notes in any Markdown: sections, recognised by the rare words of the errors that they quote."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from smtriage.files import Document
+from smtriage.knowledge.outline import Section, outline
+from smtriage.knowledge.vocabulary import pattern, says
+
+_WORD = re.compile(r"[a-z0-9]+(?:_[a-z0-9]+)*|[\u4e00-\u9fff]{2}")
+_INLINE_QUOTE = re.compile(r'`([^`]+)`|"([^"\n]+)"|“([^”\n]+)”')
+_STAND_IN = re.compile(r"<[\w -]+>|\$?\{[^{}]*\}|\$\w+|\b[NXY]+\b|\b\d+\b")
+_FEWEST_WORDS = 3  # a shorter quote is a name, not a message
+_SHARE_TO_MATCH = 0.8
+
+
+@dataclass(frozen=True)
+class Note:
+    document: Document
+    section: Section
+    quotes: tuple[frozenset[str], ...]
+
+    @property
+    def anchors(self) -> set[str]:
+        return {word for quote in self.quotes for word in sorted(quote, key=lambda word: (-len(word), word))[:2]}
+
+    def closeness(self, line_words: frozenset[str]) -> int:
+        """The weight of the words that the line shares with the nearest quote; 0 where it is none of them."""
+        shared = ((_weight(quote & line_words), _weight(quote)) for quote in self.quotes)
+        return max((found for found, whole in shared if found >= whole * _SHARE_TO_MATCH), default=0)
+
+
+def read_notes(document: Document) -> list[Note]:
+    sections = [section for section in outline(document.text) if section.paragraphs or section.items or section.blocks]
+    return [Note(document, section, tuple(dict.fromkeys(_quotes(section)))) for section in sections]
+
+
+def rare_words(text: str) -> frozenset[str]:
+    common = pattern("{common-word}")
+    return frozenset(word for word in _WORD.findall(text.lower()) if len(word) > 1 and not common.fullmatch(word))
+
+
+def _quotes(section: Section) -> Iterator[frozenset[str]]:
+    prose = "\n".join([section.title, *section.paragraphs, *section.items])
+    inline = ["".join(found) for found in _INLINE_QUOTE.findall(prose)]
+    for quote in (*inline, *(line for block in section.blocks for line in block.splitlines())):
+        words = rare_words(_STAND_IN.sub(" ", quote))
+        is_message = len(quote.split()) >= _FEWEST_WORDS or says("quoted-error", quote)
+        if is_message and len(words) > 1 and not says("command", quote):
+            yield words
+
+
+def _weight(words: frozenset[str]) -> int:
+    """Long words are the rare ones, but one long name must not decide alone."""
+    return sum(min(len(word), 12) for word in words)

@@ -1,0 +1,105 @@
+"""Prose takes its hardware facts from here: `{name}`, or `{name|words for when it is not known}`."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from smtriage.hardware import Arch, Feature, Hardware, Target
+from smtriage.hardware.flags import build_flags, fullest_target
+from smtriage.knowledge.situation import Situation
+
+PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z][a-z0-9_]*)(?:\|([^{}]*))?\}")
+NAMES = frozenset(
+    """gpu arch shared_memory sibling sibling_dotted suffixes target built target_with_suffix first_toolkit first_driver last_toolkit new_name
+    best_target nvcc_flags cmake_flags torch_flags feature feature_archs admitted compiler toolkit driver driver_cuda
+    runtime_cuda runtime_driver ptx_toolkit built_for image wanted limit limit_gpus fixed""".split()  # noqa: SIM905
+)
+_LONGEST_QUOTE = 80
+
+
+def fill(text: str, values: dict[str, str]) -> str | None:
+    """None where a placeholder has neither a value nor words to stand in for it."""
+    if any(found[1] not in values and found[2] is None for found in PLACEHOLDER.finditer(text)):
+        return None
+    return PLACEHOLDER.sub(lambda found: values.get(found[1], found[2]), text)
+
+
+def values_for(situation: Situation) -> dict[str, str]:
+    quoted = {role: value[:_LONGEST_QUOTE].replace("`", "'") for role, value in situation.roles.items()}
+    facts = (*_of_gpu(situation), *_of_build(situation), *_of_environment(situation), *_of_message(situation))
+    return quoted | {name: str(value) for name, value in facts if value}
+
+
+def _of_gpu(situation: Situation) -> Iterator[tuple[str, object]]:
+    yield "gpu", situation.device or situation.subject
+    if arch := situation.subject:
+        yield "arch", arch
+        yield "shared_memory", f"{arch.shared_memory[0]} KiB"
+        eldest = min(situation.hardware.family_of(arch))
+        yield "sibling", eldest < arch.sm and Target(eldest)
+        yield "sibling_dotted", eldest < arch.sm and Target(eldest).dotted
+        yield from _flags(arch)
+
+
+def _flags(arch: Arch) -> Iterator[tuple[str, object]]:
+    flags = build_flags([fullest_target(arch)])
+    yield "best_target", fullest_target(arch)
+    yield from (("nvcc_flags", flags["nvcc"]), ("cmake_flags", flags["CMake"]), ("torch_flags", flags["PyTorch"]))
+
+
+def _of_build(situation: Situation) -> Iterator[tuple[str, object]]:
+    target, hardware = situation.target, situation.hardware
+    yield "target", target
+    yield "built", situation.built
+    if arch := situation.built_arch:
+        first = situation.first_toolkit
+        yield "target_with_suffix", fullest_target(arch)
+        yield "first_toolkit", first
+        yield "first_driver", first and (toolkit := hardware.toolkit(first)) and toolkit.driver
+        yield "last_toolkit", arch.last_toolkit
+        yield "new_name", arch.renamed_to and Target(arch.renamed_to, target.suffix if target else "")
+        yield "suffixes", _listed(arch.targets, "and")
+
+
+def _of_environment(situation: Situation) -> Iterator[tuple[str, object]]:
+    environment, compiler = situation.environment, situation.environment.compiler
+    if compiler:
+        yield (
+            "compiler",
+            f"the {compiler.name} inside {compiler.bundled_with}" if compiler.bundled_with else compiler.name,
+        )
+    needed = situation.runtime_cuda
+    yield "toolkit", situation.toolkit and ".".join(map(str, situation.toolkit[:2]))
+    yield "driver", environment.driver
+    yield "driver_cuda", environment.driver_cuda
+    yield "runtime_cuda", needed
+    yield "runtime_driver", needed and (toolkit := situation.hardware.toolkit(needed)) and toolkit.driver
+    yield "built_for", _listed(environment.built_for, "and")
+    yield "image", environment.image
+
+
+def _of_message(situation: Situation) -> Iterator[tuple[str, object]]:
+    hardware, subject = situation.hardware, situation.subject
+    lacking = [feature for feature in situation.features if subject and not feature.exists_on(subject)]
+    if feature := next(iter(lacking or situation.features), None):
+        yield "feature", feature.title
+        yield "feature_archs", _holders(feature, hardware)
+    if admitted := situation.admitted:
+        archs = sorted(admitted.archs, key=lambda arch: arch.sm)
+        yield "admitted", f"{archs[0]} and later" if admitted.open_ended and archs else _listed(archs, "and")
+    ptx = situation.version("ptx")
+    yield "ptx_toolkit", ptx and (toolkit := hardware.first_toolkit_with_ptx(ptx)) and toolkit.version
+    for role in ("wanted", "limit"):
+        yield role, (size := situation.size(role)) and f"{size / 1024:g} KiB"
+    alike = [arch for arch in hardware.archs.values() if arch.shared_memory[0] * 1024 == situation.size("limit")]
+    yield "limit_gpus", _listed((arch for arch in alike if hardware.gpus_of(arch) and not arch.renamed_to), "or")
+
+
+def _holders(feature: Feature, hardware: Hardware) -> str:
+    archs = [arch for arch in hardware.archs.values() if not arch.renamed_to]
+    holders = [arch for arch in archs if feature.exists_on(arch)]
+    return f"{holders[0]} or later" if holders == archs[-len(holders) :] else _listed(holders, "or")
+
+
+def _listed(items: Iterable[object], conjunction: str) -> str:
+    *most, last = [*map(str, items)] or [""]
+    return f"{', '.join(most)} {conjunction} {last}" if most else last

@@ -1,0 +1,91 @@
+"""A diagnosis, for the terminal."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from smtriage.gates.gate import Gate
+from smtriage.render.markdown import device_of
+from smtriage.render.style import paint
+from smtriage.triage.diagnosis import Diagnosis, Evidence, OtherFailure, TeamNote
+
+_WIDTH = 100
+_LONGEST_QUOTE = 400
+_MOST_GATES = 12
+_MOST_NOTE_LINES = 30
+_COLOURS = {"confirmed": "red", "likely": "red", "possible": "yellow"}
+
+
+def render_diagnosis(diagnosis: Diagnosis) -> str:
+    sections = {
+        "Why": _wrapped(diagnosis.explanation, "  "),
+        "Evidence": [line for each in diagnosis.evidence for line in _quoted(each)],
+        "Failed first": _wrapped(diagnosis.first_worker or "", "  "),
+        "What to do": [line for n, step in enumerate(diagnosis.steps, 1) for line in _wrapped(step, f"  {n}. ")],
+        "Gates": list(_gates(diagnosis.gates)),
+        "Patch": paint(diagnosis.patch or "").splitlines(),
+        "Also failed": [line for other in diagnosis.other_failures for line in _other_failure(other)],
+        "Your playbooks": [line for note in diagnosis.team_notes for line in _team_note(note)],
+        "Corrections": _bullets(f"{each.path}:{each.line}: {each.message}" for each in diagnosis.corrections),
+        "Still needed": _bullets(diagnosis.missing),
+        "Known upstream": _bullets(diagnosis.links),
+        "Environment": _wrapped(", ".join(f"{name} {value}" for name, value in diagnosis.environment.items()), "  "),
+    }
+    blocks = [
+        [_headline(diagnosis), *_wrapped(diagnosis.summary, "")],
+        *([paint(title, "bold"), *lines] for title, lines in sections.items() if lines),
+        [paint(_provenance(diagnosis), "dim")],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks)
+
+
+def _headline(diagnosis: Diagnosis) -> str:
+    where = paint(f" on {device}", "bold") if (device := device_of(diagnosis)) else ""
+    if not diagnosis.failure_seen:
+        return paint("no failure", "bold", "green") + where
+    certainty = "" if diagnosis.cause == "unknown" else f" ({diagnosis.certainty})"
+    return paint(diagnosis.cause + certainty, "bold", _COLOURS[diagnosis.certainty]) + where
+
+
+def _provenance(diagnosis: Diagnosis) -> str:
+    playbook = f", with the playbook {diagnosis.playbook}" if diagnosis.playbook else ""
+    tokens = f" The model used {diagnosis.tokens:,} tokens." if diagnosis.tokens else ""
+    return f"Decided by the {diagnosis.decided_by}{playbook}.{tokens}"
+
+
+def _quoted(evidence: Evidence, indent: str = "  ") -> list[str]:
+    text = evidence.text.strip()
+    shown = text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…"
+    return [indent + paint(f"{evidence.path}:{evidence.line}", "cyan"), f"{indent}  {paint(shown)}"]
+
+
+def _gates(gates: tuple[Gate, ...]) -> Iterator[str]:
+    for gate in gates[:_MOST_GATES]:
+        yield f"  {paint(f'{gate.path}:{gate.line}', 'cyan')} {gate.verdict}"
+        yield from _wrapped(gate.reason, "    ")
+    if len(gates) > _MOST_GATES:
+        yield f"  and {len(gates) - _MOST_GATES} more, which `smtriage audit` lists"
+
+
+def _other_failure(other: OtherFailure) -> list[str]:
+    return [*_wrapped(f"{other.cause} ({other.certainty}): {other.summary}", "  - "), *_quoted(other.evidence, "    ")]
+
+
+def _team_note(note: TeamNote) -> Iterator[str]:
+    yield f"  {paint(f'{note.path}:{note.line}', 'cyan')} {paint(note.title)}"
+    lines = note.text.splitlines()
+    for line in lines[:_MOST_NOTE_LINES] + ["…"] * (len(lines) > _MOST_NOTE_LINES):
+        yield f"  | {paint(line)}".rstrip()
+    for disagreement in note.disagreements:
+        yield from _wrapped(disagreement, "  Disagrees: ")
+
+
+def _bullets(items: Iterable[str]) -> list[str]:
+    return [line for item in items for line in _wrapped(item, "  - ")]
+
+
+def _wrapped(text: str, label: str) -> list[str]:
+    """A command in backticks is never broken, so that it can be copied."""
+    pieces = paint(" ".join(text.split())).split("`")
+    glued = "`".join(piece.replace(" ", "\0") if index % 2 else piece for index, piece in enumerate(pieces))
+    wrapper = textwrap.TextWrapper(_WIDTH, label, " " * len(label), break_long_words=False, break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in wrapper.wrap(glued)]

@@ -1,0 +1,107 @@
+"""One line, weighed against the playbooks that have words for it and against the facts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from smtriage.hardware import Device, Hardware
+from smtriage.knowledge.conditions import all_hold, holds
+from smtriage.knowledge.front_matter import Rank
+from smtriage.knowledge.library import Library
+from smtriage.knowledge.matching import Match, captured
+from smtriage.knowledge.playbook import Playbook
+from smtriage.knowledge.situation import Situation
+from smtriage.knowledge.versions import is_within
+from smtriage.logs import Environment, Line, Log
+from smtriage.triage.diagnosis import Cause, Certainty, Evidence
+from smtriage.triage.voice import Voice, voice_of
+
+CERTAINTIES: tuple[Certainty, ...] = ("possible", "likely", "confirmed")
+# Of the playbooks for one line, a later rank here prevails.
+_RANKS: tuple[Rank, ...] = ("wrapper", "hint", "broad", "symptom", "root", "noise")
+_LINES_BEFORE, _LINES_AFTER = 40, 12
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    log: Log
+    line: Line
+    playbook: Playbook
+    situation: Situation
+    certainty: Certainty
+    voice: Voice
+
+    @property
+    def cause(self) -> Cause:
+        return self.playbook.rules.cause or "unknown"
+
+    @property
+    def rank(self) -> Rank:
+        return self.playbook.rules.rank
+
+    @property
+    def evidence(self) -> Evidence:
+        return evidence_of(self.line)
+
+
+def evidence_of(line: Line) -> Evidence:
+    return Evidence(line.path, line.number, line.original)
+
+
+def judge(logs: list[Log], library: Library, environment: Environment, given: Device | None) -> Iterator[Judgement]:
+    """The best reading of each line that has one. Harmless lines give none."""
+    for log in logs:
+        for line in log.messages:
+            matches = list(library.matcher.matches(line.message))
+            if not matches:
+                continue
+            nearby = "\n".join(other.text for other in log.around(line, _LINES_BEFORE, _LINES_AFTER))
+            common = Situation(library.hardware, environment, message=line.message, nearby=nearby)
+            readings = (_reading(log, line, match, common, given) for match in matches)
+            best = max(filter(None, readings), key=_precedence, default=None)
+            if best and best.rank != "noise":
+                yield best
+
+
+def _reading(log: Log, line: Line, match: Match, common: Situation, given: Device | None) -> Judgement | None:
+    rules, voice = match.playbook.rules, voice_of(line, match.start)
+    roles = captured(rules.nearby_roles, common.nearby) | match.roles
+    device = given or common.environment.device or _named(roles.get("got"), common.hardware)
+    situation = replace(common, device=device, is_error=voice == "error", roles=roles, cause=rules.cause)
+    certainty = _certainty(match.playbook, situation)
+    # Broad signatures also match people's questions and guesses.
+    if certainty is None or (rules.rank == "broad" and voice == "prose"):
+        return None
+    if voice == "warning" and rules.even_as_warning:
+        voice = "error"
+    if rules.at_most or voice == "warning":
+        certainty = "possible"
+    return Judgement(log, log.line_of(line, match.start), match.playbook, situation, certainty, voice)
+
+
+def _named(got: str | None, hardware: Hardware) -> Device | None:
+    candidates = hardware.candidates(got) if got else []
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _certainty(playbook: Playbook, situation: Situation) -> Certainty | None:
+    rules, installed = playbook.rules, situation.environment.packages
+    if not all_hold(rules.requires, situation):
+        return None
+    expected = [holds(condition, situation) for condition in rules.expects]
+    affected = [is_within(installed.get(package), versions) for package, versions in rules.affected.items()]
+    if False in (*expected, *affected):
+        return None
+    if None in expected:
+        return "possible"
+    return "confirmed" if rules.confirms and all_hold(rules.confirms, situation) else "likely"
+
+
+def _precedence(reading: Judgement) -> tuple[int, ...]:
+    playbook = reading.playbook
+    return (
+        not playbook.built_in,
+        _RANKS.index(reading.rank),
+        playbook.rules.priority,
+        bool(playbook.rules.library),
+        CERTAINTIES.index(reading.certainty),
+    )

@@ -1,0 +1,95 @@
+"""Of all the lines that were judged: the first cause, what bears it out, and what failed besides."""
+
+from collections.abc import Callable, Sequence
+
+from smtriage.logs import first_failed
+from smtriage.triage.judgement import CERTAINTIES, Judgement
+
+_TELLING = 7  # from this weight up, a line is a failure in its own right
+_WEIGHTS = {
+    "root": {"error": 9, "plain": 9, "prose": 7, "warning": 3},
+    "broad": {"error": 9, "plain": 6, "warning": 3},
+    "symptom": {"error": 8, "plain": 8, "prose": 5, "warning": 3},
+    "hint": {"error": 5, "plain": 4, "prose": 4},
+    "wrapper": {"error": 2, "plain": 1, "prose": 1},
+}
+_MOST_EVIDENCE = 3
+_MOST_OTHER_FAILURES = 3
+
+
+def failures(judgements: Sequence[Judgement]) -> list[Judgement]:
+    """Healthy logs are full of warnings. One counts only if it is about the GPU, and then beside a failure; but a
+    gate may do no more than warn, and fall back to slow code."""
+    weighty = [judgement for judgement in judgements if _weight(judgement)]
+    has_failed = any(judgement.voice != "warning" for judgement in weighty)
+    return [
+        judgement
+        for judgement in weighty
+        if judgement.voice != "warning"
+        or judgement.cause == "gate-excludes-arch"
+        or (has_failed and judgement.cause != "not-arch")
+    ]
+
+
+def first_cause(found: Sequence[Judgement]) -> Judgement:
+    """The earliest of the weightiest lines names the cause; the line that says most about that cause stands for it."""
+    weightiest = _best(
+        found, lambda j: (_weight(j), j.cause != "not-arch", j.voice == "error", j.certainty != "possible")
+    )
+    earliest = _earliest(weightiest)
+    agreeing = [j for j in found if j.cause == earliest.cause and _weight(j) >= min(_weight(earliest), _TELLING)]
+    return _earliest(_best(agreeing, _informativeness))
+
+
+def supporting(decisive: Judgement, found: Sequence[Judgement]) -> list[Judgement]:
+    """The decisive line, then others of its cause, then what followed from it."""
+    related = [j for j in found if j.cause == decisive.cause or _follows_from(j, decisive)]
+    related.sort(key=lambda j: (j is not decisive, j.cause != decisive.cause, -_weight(j), j.voice != "error"))
+    by_line = {(j.line.path, j.line.number): j for j in reversed(related)}
+    return [j for j in related if by_line[j.line.path, j.line.number] is j][:_MOST_EVIDENCE]
+
+
+def independent(decisive: Judgement, found: Sequence[Judgement]) -> list[Judgement]:
+    """One line for each further cause that a program reported as an error."""
+    others = [
+        j
+        for j in found
+        if j.cause != decisive.cause
+        and j.voice == "error"
+        and _weight(j) >= _TELLING
+        and not _follows_from(j, decisive)
+    ]
+    causes = list(dict.fromkeys(j.cause for j in others))[:_MOST_OTHER_FAILURES]
+    return [first_cause([j for j in others if j.cause == cause]) for cause in causes]
+
+
+def _follows_from(later: Judgement, decisive: Judgement) -> bool:
+    """Once a kernel has failed to load or has trapped, the next CUDA call reports a fault of its own."""
+    is_aftermath = later.rank == "wrapper" or (later.rank != "root" and later.cause == "kernel-fault")
+    return is_aftermath and later.log is decisive.log and later.line.number > decisive.line.number
+
+
+def _weight(judgement: Judgement) -> int:
+    return _WEIGHTS[judgement.rank].get(judgement.voice, 0)
+
+
+def _informativeness(judgement: Judgement) -> tuple[int, ...]:
+    playbook = judgement.playbook
+    certainty = CERTAINTIES.index(judgement.certainty)
+    return (
+        not playbook.built_in,
+        certainty,
+        _weight(judgement),
+        judgement.voice == "error",
+        bool(playbook.rules.library),
+    )
+
+
+def _best(found: Sequence[Judgement], key: Callable[[Judgement], tuple[int, ...]]) -> list[Judgement]:
+    highest = max(map(key, found))
+    return [judgement for judgement in found if key(judgement) == highest]
+
+
+def _earliest(found: Sequence[Judgement]) -> Judgement:
+    first = first_failed([judgement.line for judgement in found])
+    return next(judgement for judgement in found if judgement.line is first)

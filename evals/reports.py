@@ -1,0 +1,135 @@
+"""Score `diagnose` on labelled bug reports: python -m evals.reports [--model NAME] [CASES.jsonl]"""
+
+import argparse
+import json
+import time
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from evals.burying import bury
+from smtriage.files import Document
+from smtriage.jobs.diagnose import Diagnostician
+from smtriage.knowledge.library import Library
+from smtriage.settings import Settings, load_settings
+from smtriage.triage.diagnosis import Diagnosis
+
+CASES = Path(__file__).parent / "cases" / "reports.jsonl"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: dict
+    diagnosis: Diagnosis
+    lines_before: int = 0
+
+    @property
+    def cause_is_right(self) -> bool:
+        return self.diagnosis.cause in (self.case["cause"], *self.case["also_ok"])
+
+    @property
+    def arch_is_right(self) -> bool | None:
+        return None if self.case["arch"] == "any" else self.diagnosis.arch == self.case["arch"]
+
+    @property
+    def evidence_is_right(self) -> bool | None:
+        if not self.case["evidence"]:
+            return None
+        lines = dict(enumerate(self.case["text"].split("\n"), self.lines_before + 1))
+        return any(self.case["evidence"] in lines.get(each.line, "") for each in self.diagnosis.evidence[:3])
+
+    @property
+    def is_harmful(self) -> bool:
+        cause, certainty = self.diagnosis.cause, self.diagnosis.certainty
+        is_sure = certainty == "confirmed" or (cause, certainty) == ("gate-excludes-arch", "likely")
+        return is_sure and not self.cause_is_right
+
+
+def read_cases(path: Path = CASES) -> list[dict]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def rules_alone(*, library_playbooks: bool = True) -> Diagnostician:
+    diagnostician = Diagnostician.prepare(settings=Settings())
+    kept = [each for each in diagnostician.library.playbooks.values() if library_playbooks or not each.rules.library]
+    return replace(diagnostician, library=Library(kept, [], diagnostician.library.hardware))
+
+
+def run(diagnostician: Diagnostician, case: dict) -> Outcome:
+    return Outcome(case, diagnostician.together([Document.from_text(case["text"], "report.md")]))
+
+
+def run_buried(diagnostician: Diagnostician, plain: Outcome) -> Outcome:
+    log, lines_before = bury(plain.case["text"], plain.case["id"], failed=plain.diagnosis.failure_seen)
+    return Outcome(plain.case, diagnostician.together([Document.from_text(log, "ci.log")]), lines_before)
+
+
+def score(outcomes: list[Outcome]) -> dict[str, tuple[int, int]]:
+    """For each measure: how many, and of how many."""
+    answers = {
+        "cause": [each.cause_is_right for each in outcomes],
+        "arch": [each.arch_is_right for each in outcomes],
+        "evidence": [each.evidence_is_right for each in outcomes],
+        "harmful": [each.is_harmful for each in outcomes],
+        "right and above possible": [
+            each.diagnosis.certainty != "possible" for each in outcomes if each.cause_is_right
+        ],
+    }
+    return {name: (found.count(True), len(found) - found.count(None)) for name, found in answers.items()}
+
+
+def same_answers(plain: list[Outcome], buried: list[Outcome]) -> list[bool]:
+    return [
+        (one.diagnosis.cause, one.diagnosis.arch) == (other.diagnosis.cause, other.diagnosis.arch)
+        for one, other in zip(plain, buried, strict=True)
+    ]
+
+
+def show(title: str, outcomes: list[Outcome]) -> None:
+    print(f"\n{title}\n  " + ", ".join(f"{name} {count}/{total}" for name, (count, total) in score(outcomes).items()))
+    wrong = Counter((each.case["cause"], each.diagnosis.cause) for each in outcomes if not each.cause_is_right)
+    for (label, answer), count in wrong.most_common():
+        print(f"  {count} x {label} taken for {answer}")
+
+
+def show_misses(outcomes: list[Outcome]) -> None:
+    for each in outcomes:
+        checks = {"cause": each.cause_is_right, "arch": each.arch_is_right, "evidence": each.evidence_is_right}
+        if missed := [name for name, is_right in checks.items() if is_right is False]:
+            answer = each.diagnosis
+            print(f"    {each.case['id']} ({', '.join(missed)}): {answer.certainty} {answer.playbook} on {answer.arch}")
+
+
+def show_model(model: str, rules: list[Outcome]) -> None:
+    diagnostician = Diagnostician.prepare(model=model, settings=Settings(budget=load_settings().budget))
+    started = time.monotonic()
+    outcomes = [run(diagnostician, each.case) for each in rules]
+    show(f"With the model {model}", outcomes)
+    changes = Counter((a.cause_is_right, b.cause_is_right) for a, b in zip(rules, outcomes, strict=True))
+    decided = sum(each.diagnosis.decided_by == "model" for each in outcomes)
+    print(f"  verdicts accepted {decided}, answers mended {changes[False, True]}, broken {changes[True, False]}")
+    print(f"  tokens {sum(each.diagnosis.tokens for each in outcomes):,}, time {time.monotonic() - started:.0f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="?", type=Path, default=CASES)
+    parser.add_argument("--model", help="also score this model, on the endpoint that OPENAI_BASE_URL names")
+    arguments = parser.parse_args()
+    cases, rules, general = read_cases(arguments.cases), rules_alone(), rules_alone(library_playbooks=False)
+
+    plain = [run(rules, case) for case in cases]
+    show("Rules", plain)
+    show_misses(plain)
+    show("Without the libraries' playbooks", [run(general, case) for case in cases])
+    buried = [run_buried(rules, each) for each in plain]
+    show("Buried in a CI log", buried)
+    same = same_answers(plain, buried)
+    print(f"  same cause and arch {sum(same)}/{len(same)}")
+    show_misses([each for each, is_same in zip(buried, same, strict=True) if not is_same])
+    if arguments.model:
+        show_model(arguments.model, plain)
+
+
+if __name__ == "__main__":
+    main()

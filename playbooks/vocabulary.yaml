@@ -1,0 +1,83 @@
+# Named wordings that signatures compose as {name}. Each entry lists alternatives: RE2, in any letter case.
+# {generation} comes from the hardware facts.
+
+# --- Hardware, as messages name it
+arch:
+  - '\b(?:sm|compute|cc)[ _-]?(?:0x[0-9a-f]{3}|\d{1,2}\.[\dx]|\d{2,3}x?|\d{1,2}x)[af]?\b'
+target: ['(?:sm|compute|lto)_?\d{2,4}[af]?']
+number: ['\(\d{1,2}, ?\d\)', '\b\d{1,2}\.[\dx][af]?\b', '\b\d{2,4}[af]?\b', '0x[0-9a-f]{3}']
+product: ['\b(?:g?[bh][123]00|gb10|[av]100|h20|[ah]800|l40s?|t4|[rg]tx ?\d0[5-9x]\w)s?\b']
+capability:
+  - '(?:compute|cuda|gpu|device|hardware|sm)[ _-]?cap(?:abilit(?:y|ies))?\b'
+  - '(?:gpu|cuda|device|sm|compute|hardware|nvidia|nv)[ _-]?arch(?:itecture)?s?\b'
+  - '\b(?:sm|compute)[ _]?(?:version|major)s?\b'
+  - '计算能力|算力'
+hardware:
+  - '{arch}'
+  - '\b{generation}\b'
+  - '{product}'
+  - '{capability}'
+  - '\b(?:capabilit(?:y|ies)|arch(?:itecture)?s?|sms?|cc|compute|major(?: versions?)?)\b(?:\W{1,5}(?:of|is|to be|one of|in|at least|than|greater|higher))*\W{0,6}(?:{number}|{arch}|\d\b)'
+this-gpu: ['\b(?:this|your|the current|current|the|that|these|my|selected|target) (?:cuda |nvidia |gpu )?(?:gpus?|device|hardware|card|arch(?:itecture)?|sm)\b']
+# What may stand between "requires" and the hardware. Anything else, as in "requires 64 heads on Hopper", is no gate.
+filler:
+  - '(?:\W{1,6}(?:an?|the|on|for|in|by|with|of|to|be|is|one|at|least|minimum|min|nvidia|cuda|gpus?|devices?|cards?|hardware|chips?|systems?|platforms?|having|running|run|using|current|new|newer|older|consumer|datacenter|geforce|tesla|capable|either|exactly|now|currently|and|or|target|version|data|center))*\W{1,6}'
+end-of-requirement: ['\b(?:but|got|found|current|detected|actual|your|while|whereas|however|instead|falling|please|you)\b', '\. [A-Z(]', '\(?/\w+/', ' at \S+:\d+']
+excepting: ['\b(?:excluding|except|other than|not on)\b']
+not-a-capability:
+  - '\b(?:cuda|cudnn|rocm|python|torch|pytorch|triton|toolkit|driver|tensorrt|version|ptx|line)(?: toolkit| version| runtime)?\W{0,5}\d+(?:\.\d+)*'
+  - '\d+[ -]?(?:bits?|bytes?|[kmg]i?b)\b'
+  - '\b\w*(?:dim|size|heads?)\W{0,4}\d+'
+got: ['\b(?:got|found|detected|current|actual|has|{this-gpu}|running on)(?:\W{1,4}(?:gpu|device|cuda cap\w+|compute|capability|arch\w*|sm|is|was|of|with|an?|only))*\W{1,4}?(?P<got>{arch}|{number})']
+
+# --- Features: feature-NAME is how messages name NAME of the hardware facts
+feature-tcgen05: ['tcgen05', '\btmem\b', 'tensor memory\b[^ ]', '\bumma\b']
+feature-wgmma: ['\bw?gmma\b', 'warp-?group.{0,8}mma']
+feature-tma: ['\btma\b', 'tensor memory accelerator']
+feature-clusters: ['thread ?block clusters?', 'cluster launch', 'num_ctas ?> ?1']
+feature-fp4: ['fp[46]', 'float4_', 'e2m1']
+feature-fp8: ['fp8', 'float8', 'e4m3']
+feature-bf16: ['bf16', 'bfloat', 'CUDA_R_16BF']
+feature-tf32: ['tf32']
+feature-cp-async: ['cp[._]async']
+feature: ['{feature-tcgen05}', '{feature-wgmma}', '{feature-tma}', '{feature-clusters}', '{feature-fp4}', '{feature-fp8}', '{feature-bf16}', '{feature-tf32}']
+
+# --- Refusing
+not: ['\bnot', 'n.t', '\bno longer', '\bcannot']
+yet: ['(?: (?:yet|currently|be|been|officially|natively|fully))*']
+supported: ['supported', 'implemented', 'available', 'compatible', 'enabled', 'allowed', 'recogni[sz]ed']
+compiler: ['\bnvcc', 'ptxas', 'nvrtc', 'nvlink (?:fatal|error)', 'nvjitlink', '\bnvvm', '\bclang', '\bllvm', '\bcicc', 'fatbinary']
+other-architecture:
+  - 'model.{0,12}architecture|architectures?\W{1,4}\w*For[A-Z]\w+|gguf|checkpoint'
+  - '\b(?:arm64|aarch64|x86.64|amd64|i[36]86|ppc64\w*|armv\d\w*|gfx\d+\w*)\W{0,3}(?:$|is not|not)'
+size: ['(?:0x[0-9a-f]+|\d[\d,]*)(?: ?ki?b)?']
+shared-memory: ['shared[ _-]?mem(?:ory)?', '\bsmem', 'shared data', '共享内存']
+cuda-version: ['\b(?:cuda|nvcc|ctk|ptxas|nvrtc)(?:[ _](?:toolkit|version|compiler|runtime))*\W{0,6}(?:of |is |at least |v)?\d{1,2}\.\d']
+
+# --- Who speaks
+error-mark:
+  - '(?-i:[a-z](?:Error|Exception))(?: ?:|\(|$)'
+  - '(?:^|[^\w-])(?:error|exception|fatal|panic(?:ked)?|failure|what\(\))(?: ?\d*\s*[:!\[(]|\]| at\b| in\b| code\b)'
+  - '\b(?:assertion|check|assert)\b.{0,160}\bfail|\bfailed(?: with\b|:)|^failed to\b|^#error|\bcuda (?:error|failure)|\baborting\b'
+  - '(?-i:\b(?:ERROR|FATAL|FAILED)\b|\[E\]|\b[EF] \S+:\d+\]|_ERROR_|_STATUS_|cudaError)'
+warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[[WI]\]|\bINFO\b|\bDEBUG\b)', '\bwarning ?[:#\]]', '^(?:SKIPPED|XFAIL)\b']
+carries-on: ['\bfall(?:s|ing)?[ -]?back\b', '\b(?:skipping|skipped|ignoring|ignored|disabling|retrying|will retry)\b', '\b(?:will be|is|are) disabled\b', '\busing \S+(?: \S+)? instead']
+prose:
+  - '(?:^|\s)(?-i:I)(?:\W[mdv]|\s)|\b(?:my|our|we|me|maybe|perhaps|seems?|guess|suspect|wonder\w*|anyone|hi|hello|thanks)\b[ ,]'
+  - '[a-z] ?\?\s*$|[？吗呢我]'
+  - '^\W*\[?(?:feature|rfc|question|docs?|roadmap)\b|^- \[[ x]\]'
+
+# --- A team's free-form notes
+common-word:
+  - 'an?|the|is|are|was|be|been|to|of|in|on|at|by|for|with|from|and|or|as|it|its|this|that|when|while|has|have|during'
+  - '\w*error|exception|failed|fatal|file|line|cuda|torch|python\d?|occurred|encountered|\d+'
+quoted-error: ['\w(?:Error|Exception)\b:? \S', '\.\w{1,3}:\d+', '(?-i:[A-Z]+_[A-Z_]*(?:ERROR|STATUS)_)']
+command: ['^\s*(?:[$#>] |--|(?:sudo|gh|git|pip3?|uv|docker|kubectl|ssh|srun|sbatch|scontrol|export|python3?|curl|grep|cd|ls|bash)\s)']
+no-workaround: ['\bno (?:known |simple |easy )?(?:work-?around|fix|flag)', '\bwork-?around\W{1,6}none', 'cannot be worked around', 'nothing (?:we|you) can do', '没有.{0,4}(?:办法|方法|方案)']
+blames-gate-excludes-arch: ['\b(?:allow|white)-?list', '\b(?:arch|architecture|range|capability|version|sm)[ -](?:check|gate|guard|assert\w*)', '\b(?:check|assert\w*|gate) (?:\w+ ){0,2}(?:rejects|excludes|omits|is too narrow)']
+blames-binary-missing-arch: ['\b(?:not|never) (?:been )?(?:built|compiled) for\b', '\b(?:no|missing|lacks?) (?:\S+ )?(?:cubins?|kernel images?|sass)\b']
+blames-toolkit-too-old: ['\b(?:toolkit|nvcc|ptxas|compiler) (?:\w+ ){0,2}(?:too old|outdated|predates)', '\b(?:old|outdated|stale) (?:cuda|toolkit|nvcc|ptxas)\b']
+blames-driver-too-old: ['\bdriver (?:\w+ ){0,2}(?:too old|outdated|predates)', '\b(?:old|outdated|stale) (?:nvidia )?driver']
+blames-hardware-lacks-feature: ['\b(?:hardware|gpu|card|silicon|{product}) (?:\w+ )?(?:lacks|cannot run|does ?n.t (?:have|support))', 'hardware limit']
+blames-kernel-fault: ['\bkernel (?:bug|regression|crash)', '\brace condition']
+blames-not-arch: ['\bflaky\b', '\b(?:bad|broken|faulty) node\b', '\b(?:network|infra\w*|disk) (?:issue|problem|glitch)']
