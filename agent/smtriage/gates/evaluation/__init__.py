@@ -1,0 +1,1 @@
+"""One evaluator for every language: what a condition comes to on one architecture."""

@@ -1,0 +1,202 @@
+"""Evaluates an expression for one architecture. It never runs the audited code."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from smtriage.gates import names
+from smtriage.gates.evaluation import guesses
+from smtriage.gates.evaluation.logic import Maybe, Truth, all_of, any_of, negate
+from smtriage.gates.evaluation.values import ARITHMETIC, Gpu, Member, Value, compare, compute
+from smtriage.gates.expression import COMPARISONS, Expr
+from smtriage.gates.project import Project
+from smtriage.gates.site import Definition, Source
+from smtriage.gates.spelling import in_symbol
+from smtriage.gates.targets import covers
+
+MAX_DEFINITIONS = 8  # followed one within another
+MAX_STEPS = 20_000
+_UNCHANGED = frozenset(
+    ["int", "float", "str", "bool", "tuple", "list", "set", "frozenset", "sorted", "any", "all", "const_expr", "static_cast", "to_string", "lower", "strip", "likely", "unlikely", "make_pair", "make_tuple", "tie", "keys", "value", "to_int", "as_version_str"]
+)
+_PARTS = {"major": 0, "first": 0, "minor": 1, "second": 1}
+
+
+@dataclass(frozen=True)
+class Frame:
+    source: Source
+    arguments: Mapping[str, Value] = field(default_factory=dict)
+    inside: tuple[Definition, ...] = ()
+
+
+@dataclass
+class Evaluator:
+    project: Project
+    gpu: Gpu
+    sibling: Gpu
+    followed: list[Definition] = field(default_factory=list)
+    guessed: list[str] = field(default_factory=list)  # flags and helpers that were read by their names alone
+    steps: int = 0
+
+    def truth(self, expr: Expr, frame: Frame) -> Truth:
+        return _as_truth(self.value(expr, frame), expr)
+
+    def value(self, expr: Expr, frame: Frame) -> Value:
+        self.steps += bool(frame.inside)
+        rule = _RULES.get(expr.op) if self.steps < MAX_STEPS else None
+        return rule(self, expr, frame) if rule else Maybe(expr.text)
+
+    def _operands(self, expr: Expr, frame: Frame) -> tuple[Value, ...]:
+        return tuple(self.value(operand, frame) for operand in expr.args)
+
+    def _compare(self, expr: Expr, frame: Frame) -> Truth:
+        (left, right), (first, second) = self._operands(expr, frame), expr.args
+        if isinstance(left, Maybe) and guesses.is_gpu_by_company(first, second, expr.op, frame.source.text):
+            left = self.gpu
+        op = "substring" if expr.op.endswith("in") else expr.op
+        if isinstance(right, Maybe) and guesses.is_gpu_by_company(second, first, op, frame.source.text):
+            right = self.gpu
+        return compare(expr.op, left, right, Maybe(f"{first.text} {expr.op} {second.text}"))
+
+    def _compute(self, expr: Expr, frame: Frame) -> Value:
+        left, right = self._operands(expr, frame)
+        if expr.op in "&|" and all(isinstance(side, bool | Maybe) for side in (left, right)):
+            return (all_of if expr.op == "&" else any_of)((left, right))
+        return compute(expr.op, left, right, Maybe(expr.text))
+
+    def _choose(self, expr: Expr, frame: Frame) -> Value:
+        condition = self.truth(expr.args[0], frame)
+        if isinstance(condition, bool):
+            return self.value(expr.args[1 if condition else 2], frame)
+        then, other = (self.value(arm, frame) for arm in expr.args[1:])
+        if all(isinstance(arm, bool | Maybe) for arm in (then, other)):
+            return any_of((all_of((condition, then)), all_of((negate(condition), other))))
+        # `capability() if cuda.is_available() else None`: there is a GPU.
+        real = [arm for arm in (then, other) if arm and arm not in (-1, (0, 0), (-1, -1))]
+        return real[0] if real and real[0] == real[-1] else Maybe(expr.text)
+
+    def _format(self, expr: Expr, frame: Frame) -> Value:
+        parts = self._operands(expr, frame)
+        if self.gpu in parts:
+            return self.gpu
+        return "".join(map(str, parts)) if all(isinstance(part, str | int) for part in parts) else Maybe(expr.text)
+
+    def _index(self, expr: Expr, frame: Frame) -> Value:
+        base, key = self._operands(expr, frame)
+        if isinstance(base, Gpu) and expr.args[1].text == ":2":
+            return base
+        items = base.pair if isinstance(base, Gpu) else base
+        if isinstance(items, tuple) and expr.args[0].op != "dict" and isinstance(key, int) and 0 <= key < len(items):
+            return items[key]
+        return Maybe(expr.text)
+
+    def _defined(self, expr: Expr, frame: Frame) -> Truth:
+        definitions = [found for found in self.project.lookup(expr, frame.source) if found.value.op == "if"]
+        if not definitions or not self.project.is_about_gpus(expr.name):
+            return guesses.is_defined(expr.name, self.gpu)
+        # Whatever else a macro needs, such as a new toolkit, is taken to be there.
+        return any(self._follow(found, frame, value=found.value.args[0]) is not False for found in definitions)
+
+    def _reference(self, expr: Expr, frame: Frame) -> Value:
+        if expr.op == "name" and expr.name in frame.arguments:
+            return frame.arguments[expr.name]
+        owner = expr.args[0].text if expr.args else ""
+        if expr.args and expr.name in (*_PARTS, "value"):
+            base = self.value(expr.args[0], frame)
+            if isinstance(base, Gpu | Member):
+                return divmod(base.sm, 10)[_PARTS[expr.name]] if expr.name in _PARTS else base
+            owner = base.form if isinstance(base, Maybe) else owner
+        return self._resolve(expr, owner, [], frame)
+
+    def _call(self, expr: Expr, frame: Frame) -> Value:
+        function, *given = expr.args
+        receiver = function.args[0] if function.op == "attr" else None
+        if expr.name in _UNCHANGED and (operands := given or ([receiver] if receiver else [])):
+            values = tuple(self.value(operand, frame) for operand in operands)
+            return values[0] if len(values) == 1 else values
+        if expr.name == "startswith" and receiver and given:
+            prefixes = self.value(given[0], frame)
+            pattern = "|".join(re.escape(str(one)) for one in (prefixes if isinstance(prefixes, tuple) else [prefixes]))
+            return compare("matches", self.value(receiver, frame), f"^(?:{pattern})", Maybe(expr.text))
+        return self._resolve(expr, receiver.text if receiver else "", given, frame)
+
+    def _resolve(self, expr: Expr, owner: str, given: list[Expr], frame: Frame) -> Value:
+        """A variable, constant or helper: by its definition, or else by its name."""
+        arguments = [self.value(argument, frame) for argument in given]
+        guess = guesses.by_argument(expr.name, arguments, self.gpu, Maybe(expr.text))
+        if guess is None:
+            guess = guesses.by_name(expr.name, owner, self.gpu, self.sibling)
+        if definitions := self.project.lookup(expr, frame.source):
+            base, *additions = definitions
+            value = self._follow(base, frame, _bind(base, given, arguments))
+            if additions and isinstance(value, tuple):
+                more = [self._follow(addition, frame) for addition in additions]
+                return sum((items if isinstance(items, tuple) else (items,) for items in more), value)
+            if guess is None or _outranks_guess(value, guess, base):
+                return value if base.parameters is None or value != Maybe(base.value.text) else Maybe(expr.text)
+        if isinstance(guess, bool):
+            self.guessed.append(expr.name)
+        return Maybe(expr.text) if guess is None else guess
+
+    def _follow(
+        self, found: Definition, frame: Frame, arguments: Mapping[str, Value] | None = None, value: Expr | None = None
+    ) -> Value:
+        if found in frame.inside or len(frame.inside) >= MAX_DEFINITIONS:
+            return Maybe(found.name)
+        self.followed.append(found)
+        if found.parameters is None and found.source is frame.source:
+            arguments = frame.arguments  # a local variable sees its function's
+        return self.value(value or found.value, Frame(found.source, arguments or {}, (*frame.inside, found)))
+
+
+def _bind(function: Definition, given: list[Expr], values: list[Value]) -> dict[str, Value]:
+    """Arguments that are not known are left out, so that the parameter's name may speak."""
+    parameters = [parameter for parameter in function.parameters or () if parameter.value not in ("self", "cls")]
+    bound = {
+        argument.value if argument.op == "keyword" else parameter.value: value
+        for parameter, argument, value in zip(parameters, given, values, strict=False)
+    }
+    return {name: value for name, value in bound.items() if not isinstance(value, Maybe)}
+
+
+def _outranks_guess(value: Value, guess: Value, found: Definition) -> bool:
+    if isinstance(guess, bool):
+        about_gpu = any(names.is_topical(part.name) for part in found.value.walk() if part.op != "call")
+        return found.value.op != "const" and (isinstance(value, bool) or value != Maybe(found.value.text) or about_gpu)
+    if isinstance(value, Maybe):
+        return not isinstance(guess, Member) and found.parameters is None and names.is_something_else(value.form)
+    if all(part.op in ("const", "list") for part in found.value.walk()):
+        # `int sm = 0;` waits to be filled in, and kSM_103 is that whatever its number.
+        return names.is_constant(found.name) and not in_symbol(found.name)
+    return bool(value) or isinstance(value, int)
+
+
+def _as_truth(value: Value, expr: Expr) -> Truth:
+    if isinstance(value, bool | Maybe):
+        return value
+    return Maybe(expr.text) if isinstance(value, Member) else bool(value)
+
+
+_RULES: dict[str, Callable[[Evaluator, Expr, Frame], Value]] = {
+    "const": lambda self, expr, frame: expr.value,
+    "gpu": lambda self, expr, frame: self.gpu,
+    "group": lambda self, expr, frame: self.value(expr.args[0], frame),
+    "keyword": lambda self, expr, frame: self.value(expr.args[0], frame),
+    "pair": lambda self, expr, frame: self.value(expr.args[0], frame),
+    "not": lambda self, expr, frame: negate(self.truth(expr.args[0], frame)),
+    "and": lambda self, expr, frame: all_of(self.truth(operand, frame) for operand in expr.args),
+    "chain": lambda self, expr, frame: all_of(self.truth(operand, frame) for operand in expr.args),
+    "or": lambda self, expr, frame: any_of(self.truth(operand, frame) for operand in expr.args),
+    "runs": lambda self, expr, frame: covers([item.value for item in expr.args[0].args], self.gpu.sm),
+    "list": Evaluator._operands,
+    "dict": Evaluator._operands,
+    "if": Evaluator._choose,
+    "format": Evaluator._format,
+    "index": Evaluator._index,
+    "defined": Evaluator._defined,
+    "name": Evaluator._reference,
+    "attr": Evaluator._reference,
+    "call": Evaluator._call,
+    **dict.fromkeys(COMPARISONS, Evaluator._compare),
+    **dict.fromkeys(ARITHMETIC, Evaluator._compute),
+}

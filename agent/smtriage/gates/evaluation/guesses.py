@@ -1,0 +1,80 @@
+"""Values that the source does not define, read from their names and from the company that they keep."""
+
+import re
+
+from smtriage.gates import names
+from smtriage.gates.evaluation.logic import Maybe, Truth, any_of
+from smtriage.gates.evaluation.values import Gpu, Member, Value, compare
+from smtriage.gates.expression import Expr
+from smtriage.gates.spelling import in_literal, in_name, in_string, in_symbol, speaks_for_itself
+from smtriage.hardware import parse_target
+
+# The compiler's macros and their like in libraries. CuTe's are named for the first architecture that had a feature.
+_TARGET_MACRO = re.compile(r"(?!CUTE_)\w*SM_?\d+[AF]?_(?:ALL|ENABLED)")
+_COMPILER_MACRO = re.compile(r"__CUDA_ARCH_(?:_|(?:FAMILY_)?SPECIFIC__|LIST__)")
+_NOT_THE_GPU = frozenset({"name", "type", "kind", "key", "path", "file", "mode", "backend", "label", "prefix"})
+
+
+def by_name(name: str, owner: str, gpu: Gpu, sibling: Gpu) -> Value | None:
+    if _COMPILER_MACRO.fullmatch(name):
+        return gpu.sm * 10
+    if names.is_flag(name):
+        return any(
+            gpu.is_in_family_of(target.sm) if target.suffix == "f" else gpu.sm == target.sm for target in in_name(name)
+        )
+    if target := in_symbol(name):
+        return Member(target.sm, aliased=owner.endswith("Arch") and name.islower())
+    # A kernel that the GPU could run was written for its sibling.
+    roles = {"device": gpu, "major": gpu.pair[0], "minor": gpu.pair[1], "kernel": sibling, None: None}
+    return roles[names.role(name, owner)]
+
+
+def is_defined(macro: str, gpu: Gpu) -> Truth:
+    """In a build for this very GPU, with all of its features."""
+    if _COMPILER_MACRO.fullmatch(macro):
+        return True
+    if _TARGET_MACRO.fullmatch(macro) and (targets := in_name(macro)):
+        return targets[-1].sm == gpu.sm
+    return Maybe(macro)
+
+
+def by_argument(function: str, arguments: list[Value], gpu: Gpu, unknown: Maybe) -> Truth | None:
+    """is_device_capability(100), device_is(dev, "100"), arch.is_family_of(Arch.sm_100f), is_major_v<10>."""
+    relation = names.relation(function)
+    given = [value for value in arguments if not isinstance(value, Maybe | Gpu | bool)]
+    if not relation or not given:
+        return None
+    asked = tuple(given[:2]) if len(given) > 1 and _sm(tuple(given[:2])) else given[0]
+    if "major" in names.words(function) and isinstance(asked, int):
+        return compare("==" if relation == "family" else relation, gpu.pair[0], asked, unknown)
+    options = asked if isinstance(asked, tuple) and not _sm(asked) else (asked,)
+    if not all(map(_sm, options)):
+        return None
+    if relation != "family":
+        return any_of(compare(relation, gpu, option, unknown) for option in options)
+    # A macro of that name compares with the family that is being compiled for, which is the GPU's own.
+    return any(gpu.sm == _sm(one) if function.isupper() else gpu.is_in_family_of(_sm(one)) for one in options)
+
+
+def is_gpu_by_company(subject: Expr, other: Expr, op: str, text: str) -> bool:
+    """Whether an unknown value is the architecture, going by what it is compared with here and in the same file."""
+    items = other.bare.args if other.bare.op == "list" else (other,)
+    if not items or not all(map(in_literal, items)) or names.is_about_kernels(subject.text):
+        return False
+    if op == "substring":
+        return "compute_" in other.text or bool(names.words(subject.text) & {"flag", "flags", "target", "targets"})
+    if any(map(speaks_for_itself, items)):
+        return any(not re.fullmatch(r"\Wsm\d+\W", item.text) for item in items) or not (
+            names.words(subject.text) & _NOT_THE_GPU
+        )
+    if not all(isinstance(item.value, str) and item.value.isdigit() for item in items):
+        return False
+    others = set(re.findall(rf"{re.escape(subject.text)} *[=!]= *[\"'](\w+)", text)) | {item.value for item in items}
+    return len(others) > 1 and all(map(in_string, others))
+
+
+def _sm(value: Value) -> int:
+    if isinstance(value, Member):
+        return value.sm
+    target = parse_target(str(value))
+    return target.sm if target and in_string(str(target.sm)) else 0

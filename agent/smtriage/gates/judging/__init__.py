@@ -1,0 +1,1 @@
+"""Which sites are gates, and of what kind."""

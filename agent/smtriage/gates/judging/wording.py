@@ -1,0 +1,120 @@
+"""From a ruling to the gate that people read."""
+
+import re
+
+from smtriage.gates.expression import Span
+from smtriage.gates.gate import Gate, Place
+from smtriage.gates.judging.inquiry import Inquiry
+from smtriage.gates.judging.ruling import Ruling
+from smtriage.gates.site import Source
+
+_REASONS = {
+    "arch-condition": "It admits {like} and not {arch}",
+    "arch-list": "The list has {like} and not {arch}",
+    "build-targets": "These targets cover {like}, and none of them runs on {arch}",
+    "hard-wired-target": "This is built for {like} alone, and does not run on {arch}",
+    "gate-use": "{name} admits {like} and not {arch}",
+    "enum-range": "Where the upper bound is an alias of an older name, the range has {like} and ends below {arch}",
+}
+_CONSEQUENCES = {
+    "fails": ", which fails here",
+    "skipped": ", which is skipped",
+    "fallback": ", which takes another path",
+}
+_VERDICTS = {"tuning": "; only numbers differ", "undecided": ", as far as the source shows"}
+_DELIBERATE = re.compile(
+    r"(?i)deliberate|intentional|on purpose|by design|do(?: not|n't)|must not|never|exclud|disabled|broken|\bonly\b"
+    r"|not (?:yet |been )*(?:support|test|valid|verif|work|enabl|recogni)|untested|unsupported|暂不|不支持|仅"
+)
+_STRING = re.compile(r"""(?:\b([fF])|\b[rRbBuU])?(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\\n])*)')""")
+_FORMAT = re.compile(r"%[-\d.]*l*[dsiufzx]u?|\$?\{[^{}]*\}")
+_TEST = re.compile(r"(?:^|/)(?:tests?|testing|unit_?tests?|qa)/|(?:^|/)(?:test_|conftest\.)[^/]*$|_tests?\.\w+$")
+_MOST_LINES = 12  # of a condition. A longer one is reported by the part that decides.
+_LONGEST_SHOWN = 300  # characters
+
+
+def is_test(source: Source) -> bool:
+    return _TEST.search(source.document.path) is not None
+
+
+def place(source: Source, span: Span) -> Place:
+    document = source.document
+    return Place(document.path, document.position(span.start)[0], document.position(max(span.end - 1, span.start))[0])
+
+
+def one_line(code: str) -> str:
+    line = re.sub(r"(?<=[(\[{]) | (?=[)\]}])", "", " ".join(code.replace("\\\n", " ").split()))
+    return line if len(line) <= _LONGEST_SHOWN else f"{line[:_LONGEST_SHOWN]}..."
+
+
+def describe(inquiry: Inquiry, ruling: Ruling) -> Gate:
+    site, source, refusal = ruling.site, ruling.site.source, ruling.taken.refusal
+    span = shown_span(inquiry, ruling)
+    (line, column), (end_line, end_column) = map(source.document.position, span)
+    used = [place(found.source, found.span) for found in ruling.followed if ruling.rule == "gate-use"]
+    return Gate(
+        path=source.document.path,
+        line=line,
+        column=column,
+        end_line=end_line,
+        end_column=end_column,
+        verdict=ruling.verdict,
+        effect=ruling.effect,
+        rule=ruling.rule,
+        arch=str(ruling.about or inquiry.arch),
+        like=str(inquiry.like),
+        condition=one_line(source.at(span)),
+        reason=ruling.detail or _reason(inquiry, ruling),
+        function=site.context.function,
+        refusal=place(source, refusal) if refusal else None,
+        message=_message(source.at(refusal).replace(site.condition.text, "", 1)) if refusal else None,
+        related=ruling.related or tuple(dict.fromkeys(used))[:3],
+        comment=_comment(source, line, end_line, refusal),
+        lacks=ruling.lacks,
+        in_test=is_test(source),
+    )
+
+
+def shown_span(inquiry: Inquiry, ruling: Ruling) -> Span:
+    site = ruling.site
+    if site.condition.text.count("\n") < _MOST_LINES:
+        return site.span
+    part = next((leaf for leaf, _ in inquiry.deciding(site.condition, site.source)), site.condition)
+    if part.text.count("\n") >= 3 * _MOST_LINES or any(inner.op == "dict" for inner in part.args):
+        number = re.compile(rf"{inquiry.like.sm}|{inquiry.like.target.major}\W+{inquiry.like.target.minor}")
+        keys = (item.args[0] if item.op == "pair" else item for item in part.args[-1].args) if part.args else ()
+        part = next((key for key in keys if number.search(key.text)), part)
+    return part.span
+
+
+def _reason(inquiry: Inquiry, ruling: Ruling) -> str:
+    name = ruling.followed[0].name if ruling.followed else ""
+    template = "It shuts {arch} out by name" if ruling.denied else _REASONS[ruling.rule]
+    told = ruling.site.kind == "branch" and ruling.rule != "enum-range" and not ruling.denied
+    ending = _VERDICTS.get(ruling.verdict) or (_CONSEQUENCES[ruling.effect] if told else "")
+    return f"{template.format(like=inquiry.like, arch=inquiry.arch, name=name)}{ending}."
+
+
+def _message(statement: str) -> str | None:
+    parts, position = [], None
+    for match in _STRING.finditer(statement):
+        if position is not None and statement[position : match.start()].strip():
+            parts.append("{}")
+        parts.append(_FORMAT.sub("{}", match[2] or match[3] or "").replace("\\n", " "))
+        position = match.end()
+    if position is None:
+        return statement.partition("error")[2].strip() or None if statement.startswith("#") else None
+    if re.match(r"\s*(?:\+|<<(?!\s*std::endl))", statement[position:]):
+        parts.append("{}")
+    return " ".join("".join(parts).split()) or None
+
+
+def _comment(source: Source, line: int, end_line: int, refusal: Span | None) -> str | None:
+    """From the lines just above the gate, its own, and those down to its refusal."""
+    document, marker = source.document, re.compile(rf"(?:^|\s){source.comment}+ (.*)")
+    first, last = line, max(end_line, min(document.position(refusal.start)[0], end_line + 3) if refusal else 0)
+    while first > max(line - 6, 1) and document.line(first - 1).lstrip().startswith(source.comment):
+        first -= 1
+    found = (marker.search(document.line(number)[:1000]) for number in range(first, min(last, line + 20) + 1))
+    comment = " ".join(match[1].strip() for match in found if match)
+    return comment if _DELIBERATE.search(comment) else None

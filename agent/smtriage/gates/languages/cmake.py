@@ -1,0 +1,129 @@
+"""CMake: its if() chains, and its lists as in any script. There is no wheel of a tree-sitter grammar for it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import ClassVar, Literal
+
+from smtriage.gates.expression import MAX_NESTING, Expr, Span, TooDeepError
+from smtriage.gates.languages import blocks
+from smtriage.gates.languages.blocks import Marker
+from smtriage.gates.languages.bodies import read_body
+from smtriage.gates.languages.scripts import ScriptSource
+from smtriage.gates.site import Body, Site
+
+_TOKEN = re.compile(r'"(?:\\.|[^"\\])*+"|[()]|[^\s()"]+')
+_MARKERS: dict[str, Literal["if", "elif", "else", "end"]] = {
+    "if": "if",
+    "elseif": "elif",
+    "else": "else",
+    "endif": "end",
+}
+_OPERATORS = {"MATCHES": "matches", "IN_LIST": "in"} | {
+    prefix + word: op
+    for prefix in ("", "STR", "VERSION_")
+    for word, op in {"EQUAL": "==", "LESS": "<", "LESS_EQUAL": "<=", "GREATER": ">", "GREATER_EQUAL": ">="}.items()
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    span: Span
+    arguments: list[re.Match[str]]
+
+
+class CMakeSource(ScriptSource):
+    language = "cmake"
+    operators: ClassVar = {"or": "OR", "and": "AND"}
+    owner: ClassVar = re.compile(
+        r"(?:\(\s*(?:(?P<adds>APPEND|PREPEND)\s+)?|\s(?=CUDA_ARCHITECTURES\s))(?P<name>\w+)(?=\s)", re.IGNORECASE
+    )
+
+    def sites(self, hits: Sequence[int]) -> list[Site]:
+        try:
+            tested = [arm for arm in self._arms if arm.kind != "else" and any(map(arm.span.holds, hits))]
+            return [blocks.site_of(self, arm, self._body, Body("nothing")) for arm in tested] + super().sites(hits)
+        except TooDeepError:
+            self.too_deep = True
+            return []
+
+    def conditions_at(self, offset: int) -> tuple[Expr, ...]:
+        arm = blocks.innermost(self._arms, offset)
+        return (*arm.path(), arm.condition) if arm else ()
+
+    def is_list(self, start: int) -> bool:
+        command = next((command for command in self._commands if command.span.holds(start)), None)
+        if command is None or command.name in (*_MARKERS, "message", "option"):
+            return False
+        return command.name not in ("list", "string") or command.arguments[0][0] in ("APPEND", "PREPEND")
+
+    @cached_property
+    def _commands(self) -> list[Command]:
+        commands: list[Command] = []
+        tokens: list[re.Match[str]] = []
+        depth = 0
+        for token in _TOKEN.finditer(self.uncommented):
+            tokens = [*tokens[-1:], token] if depth == 0 else tokens
+            if depth:
+                tokens.append(token)
+            depth = max(depth + (token[0] == "(") - (token[0] == ")"), 0)
+            if token[0] == ")" and depth == 0 and len(tokens) > 2:
+                commands.append(Command(tokens[0][0].lower(), Span(tokens[0].start(), token.end()), tokens[2:-1]))
+        self.damaged |= depth > 0
+        return commands
+
+    @cached_property
+    def _arms(self) -> list[Marker]:
+        return blocks.link(self._markers(), self)
+
+    def _markers(self) -> Iterator[Marker]:
+        for command in self._commands:
+            if command.name in ("if", "elseif"):
+                yield Marker(_MARKERS[command.name], command.span, partial(self._condition, command.arguments))
+            elif command.name in _MARKERS:
+                yield Marker(_MARKERS[command.name], command.span)
+
+    def _body(self, arm: Marker) -> Body:
+        inside = [command for command in self._commands if arm.body.holds(command.span.start)]
+        nested = any(command.name == "if" for command in inside)
+        return Body("works", arm.body) if nested else read_body(self.text, [command.span for command in inside])
+
+    def _condition(self, tokens: list[re.Match[str]], depth: int = 0) -> Expr:
+        """OR binds loosest, then AND, then NOT, then the comparisons."""
+        if depth > MAX_NESTING:
+            raise TooDeepError
+        if not tokens:
+            return Expr("other")
+        span = Span(tokens[0].start(), tokens[-1].end())
+        node = partial(Expr, span=span, text=self.at(span))
+        for word in ("OR", "AND"):
+            if len(parts := _split(tokens, word)) > 1:
+                return node(word.lower(), tuple(self._condition(part, depth + 1) for part in parts))
+        if tokens[0][0] in ("NOT", "("):
+            op, operand = ("not", tokens[1:]) if tokens[0][0] == "NOT" else ("group", tokens[1:-1])
+            return node(op, (self._condition(operand, depth + 1),))
+        if len(tokens) == 3 and (op := _OPERATORS.get(tokens[1][0], "")):
+            return node(op, (_operand(tokens[0]), _operand(tokens[2], pattern=op == "matches")))
+        return _operand(tokens[0]) if len(tokens) == 1 else node("other")
+
+
+def _split(tokens: list[re.Match[str]], word: str) -> list[list[re.Match[str]]]:
+    parts: list[list[re.Match[str]]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += (token[0] == "(") - (token[0] == ")")
+        if token[0] == word and depth == 0:
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def _operand(token: re.Match[str], pattern: bool = False) -> Expr:
+    word, node = token[0].strip('"'), partial(Expr, span=Span(*token.span()), text=token[0])
+    variable = re.fullmatch(r";?\$(?:ENV)?\{(\w+)\};?", word) or re.fullmatch(r"(?!sm_?\d)([A-Za-z_]\w*)", token[0])
+    if variable and not pattern:
+        return node("name", value=variable[1])
+    return node("const", value=word.replace("\\\\", "\\").strip(";"))

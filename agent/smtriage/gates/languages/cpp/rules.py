@@ -1,0 +1,137 @@
+"""How each C++ node is lowered. The CUDA grammar reads plain C++ better than the C++ grammar does."""
+
+from dataclasses import replace
+
+import tree_sitter_cuda
+from tree_sitter import Language, Node
+
+from smtriage.gates.expression import Expr
+from smtriage.gates.languages import lowering as common
+from smtriage.gates.languages.lowering import Lowering, Rule, children
+
+GRAMMAR = Language(tree_sitter_cuda.language())
+
+_SAME_AS = {"&&": "and", "||": "or", "/": "//", "not_eq": "!="}
+_SEARCHES = frozenset({"find", "count", "contains", "binary_search"})
+
+
+def declared(node: Node | None) -> Node | None:
+    """The name inside a declarator's stars, brackets and parameters."""
+    while node and node.type.endswith("declarator") and node.type != "structured_binding_declarator":
+        node = node.child_by_field_name("declarator") or next(iter(children(node)), None)
+    return node
+
+
+def _binary(lowering: Lowering, node: Node) -> Expr:
+    written = lowering.written(node.child_by_field_name("operator"))
+    op = _SAME_AS.get(written, written)
+    if op in ("and", "or"):
+        return lowering.series(op, node)
+    left, right = lowering.field(node, "left"), lowering.field(node, "right")
+    if op in ("==", "!=") and left.op == "in" and right.name in ("end", "cend", "npos"):
+        return lowering.make("group" if op == "!=" else "not", node, [left])
+    return lowering.make(op, node, [left, right])
+
+
+def _unary(lowering: Lowering, node: Node) -> Expr:
+    negates = lowering.written(node.child_by_field_name("operator")) in ("!", "not")
+    return common.fields("not" if negates else "other", "argument")(lowering, node)
+
+
+def _call(lowering: Lowering, node: Node) -> Expr:
+    function = lowering.field(node, "function")
+    given = [lowering.lower(argument) for argument in children(node.child_by_field_name("arguments"))]
+    if function.op == "call":  # its template's arguments come first
+        function, given = function.args[0], [*function.args[1:], *given]
+    if function.name == "get" and len(given) == 2 and given[0].op == "const":
+        return lowering.make("index", node, reversed(given))
+    if function.name in _SEARCHES and given and (searched := _searched(function, given)):
+        return lowering.make("in", node, [given[-1], searched], "implied")
+    if function.name.endswith("DeviceGetAttribute") and len(given) > 1 and given[0].args:
+        return lowering.make("assign", node, [given[0].args[0], _attribute(given[1])])
+    return lowering.make("call", node, [function, *given])
+
+
+def _searched(function: Expr, given: list[Expr]) -> Expr | None:
+    """The container in `list.count(x)`, `find(list, x)` or `find(list.begin(), list.end(), x)`."""
+    if len(given) == 1:
+        return next(iter(function.args), None)
+    if given[0].op != "call":
+        return given[0]
+    return next(iter(given[0].args[1:] or given[0].args[0].args), None)
+
+
+def _attribute(asked: Expr) -> Expr:
+    part = asked.name[-5:].lower()
+    return replace(asked, op="attr", args=(Expr("gpu"),), value=part) if part in ("major", "minor") else asked
+
+
+def _qualified(lowering: Lowering, node: Node) -> Expr:
+    scope, member = lowering.make("other", node.child_by_field_name("scope") or node), lowering.field(node, "name")
+    if member.op == "call":
+        return lowering.make("call", node, member.args)
+    return lowering.make("attr", node, member.args or [scope], member.name)
+
+
+def _template(lowering: Lowering, node: Node) -> Expr:
+    arguments = children(node.child_by_field_name("arguments"))
+    numbers = [argument for argument in arguments if argument.type == "number_literal"]
+    return lowering.make("call", node, [node.child_by_field_name("name"), *numbers])
+
+
+def _member(lowering: Lowering, node: Node) -> Expr:
+    member = lowering.written(node.child_by_field_name("field"))
+    return lowering.make("attr", node, [node.child_by_field_name("argument")], member)
+
+
+def _declaration(value: str) -> Rule:
+    def lower(lowering: Lowering, node: Node) -> Expr:
+        target = lowering.lower(declared(node.child_by_field_name("declarator")))
+        return lowering.make("assign", node, [target, node.child_by_field_name(value)])
+
+    return lower
+
+
+def _parameter(lowering: Lowering, node: Node) -> Expr:
+    name = lowering.written(declared(node.child_by_field_name("declarator")))
+    return lowering.make("keyword", node, [node.child_by_field_name("default_value")], name)
+
+
+RULES: dict[str, Rule] = {
+    "identifier": common.name,
+    "field_identifier": common.name,
+    "number_literal": common.number,
+    "true": common.constant(True),
+    "false": common.constant(False),
+    "string_literal": lambda lowering, node: lowering.make("const", node, value=lowering.written(node)[1:-1]),
+    "qualified_identifier": _qualified,
+    "template_function": _template,
+    "field_expression": _member,
+    "subscript_expression": common.fields("index", "argument", "indices"),
+    "subscript_argument_list": common.inner,
+    "call_expression": _call,
+    "binary_expression": _binary,
+    "unary_expression": _unary,
+    "conditional_expression": common.fields("if", "condition", "consequence", "alternative"),
+    "parenthesized_expression": common.first("group"),
+    "condition_clause": lambda lowering, node: lowering.field(node, "value"),
+    "cast_expression": lambda lowering, node: lowering.make("group", node, [node.child_by_field_name("value")]),
+    "compound_literal_expression": common.inner,
+    "initializer_list": common.holding("list", ", "),
+    "structured_binding_declarator": common.holding("list"),
+    "expression_statement": common.inner,
+    "assignment_expression": common.fields("assign", "left", "right"),
+    "init_declarator": _declaration("value"),
+    "field_declaration": _declaration("default_value"),
+    "parameter_declaration": _parameter,
+    "optional_parameter_declaration": _parameter,
+    "return_statement": common.first("return"),
+    "static_assert_declaration": lambda lowering, node: lowering.make(
+        "call", node, [Expr("name", value="static_assert"), *children(node)]
+    ),
+    "preproc_defined": lambda lowering, node: lowering.make("defined", node, value=common.inner(lowering, node).name),
+    **dict.fromkeys(
+        ("compound_statement", "field_declaration_list", "declaration_list", "enumerator_list", "throw_statement"),
+        common.opaque,
+    ),
+}

@@ -1,0 +1,99 @@
+"""C++'s statements and functions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar
+
+from tree_sitter import Node
+
+from smtriage.gates.expression import ALWAYS, Expr, Span, TooDeepError
+from smtriage.gates.languages.cpp.preprocessor import Preprocessor
+from smtriage.gates.languages.cpp.rules import GRAMMAR, RULES, declared
+from smtriage.gates.languages.lowering import children
+from smtriage.gates.languages.tree import Branches, TreeSource
+from smtriage.gates.site import Definition, Site
+
+
+class CppSource(TreeSource):
+    language = "c++"
+    comment = "//"
+    operators: ClassVar = {"or": "||", "and": "&&", "==": "==", "!=": "!="}
+    exported = r"#[ \t]*define[ \t]+NAME|\bbool (?:const )?NAME\([^;{]*\{|\bconstexpr [\w:<>, ]* NAME *[={]"
+    grammar = GRAMMAR
+    rules = RULES
+    blocks = frozenset(
+        {"translation_unit", "compound_statement", "declaration_list", "field_declaration_list", "ERROR"}
+    )
+    classes = frozenset({"class_specifier", "struct_specifier"})
+    defining = (
+        r"(?:\[\w*\]|(?:, *\w+)*\])?\s*(?:=(?!=)|\{)|\([^;{}()]*\)[\w\s]*\{|\.(?:push_back|insert)\("
+        r"|,\s*(?:cudaDevAttr|CU_DEVICE_ATTR)"
+    )
+
+    @cached_property
+    def preprocessor(self) -> Preprocessor:
+        return Preprocessor(self)
+
+    def parsable(self) -> bytes:
+        return self.preprocessor.without_directives()
+
+    def sites(self, hits: Sequence[int]) -> list[Site]:
+        found = list(self.preprocessor.sites(hits))
+        for site in super().sites([hit for hit in hits if not self.preprocessor.directive_at(hit)]):
+            try:
+                within = (*self.preprocessor.conditions_at(site.span.start), *site.context.within)
+            except TooDeepError:
+                self.too_deep = True
+            else:
+                found.append(replace(site, context=replace(site.context, within=within)))
+        return found
+
+    def find_definitions(self, name: str) -> list[Definition]:
+        try:
+            macros = list(self.preprocessor.definitions(name))
+        except TooDeepError:
+            self.too_deep, macros = True, []
+        return macros or super().find_definitions(name)
+
+    def branches(self, statement: Node) -> Branches:
+        if statement.type == "switch_statement":
+            return self._cases(statement)
+        arms: Branches = []
+        rest: Node | None = statement
+        while rest and rest.type == "if_statement":
+            arms.append((self.lowering.field(rest, "condition"), _statements(rest.child_by_field_name("consequence"))))
+            rest = next(iter(children(rest.child_by_field_name("alternative"))), None)
+        return [*arms, (ALWAYS, _statements(rest))] if arms and rest else arms
+
+    def signature(self, function: Node) -> tuple[str, tuple[Expr, ...]]:
+        declarator = function.child_by_field_name("declarator")
+        parameters = self.lowering.field(declarator, "parameters").args if declarator else ()
+        return self.lowering.lower(declared(declarator)).name, parameters
+
+    def _cases(self, switch: Node) -> Branches:
+        """Labels that fall through to one body make one list."""
+        subject = self.lowering.field(switch, "condition")
+        arms: Branches = []
+        default: Branches = []
+        labels: list[Expr] = []
+        for case in children(switch.child_by_field_name("body")):
+            value = case.child_by_field_name("value") if case.type == "case_statement" else None
+            body = [inner for child in children(case) if child != value for inner in _statements(child)]
+            if value:
+                colon = value.next_sibling or value
+                span = Span(case.start_byte, colon.end_byte)
+                labels.append(Expr("pair", (self.lowering.lower(value),), span=span, text=self.at(span)))
+            elif case.type == "case_statement":
+                default, labels = [(ALWAYS, body)], []
+            if body and labels:
+                span = Span(labels[0].span.start, labels[-1].span.end)
+                arms.append((Expr("list", tuple(labels), " ", span, self.at(span)).wrapped("in", subject), body))
+                labels = []
+        return arms + default
+
+
+def _statements(body: Node | None) -> list[Node]:
+    if body is None:
+        return []
+    return children(body) if body.type == "compound_statement" else [body]

@@ -1,0 +1,107 @@
+"""Which literals in code are about architectures, and the test that each one stands for."""
+
+import re
+from dataclasses import replace
+
+from smtriage.gates import names
+from smtriage.gates.expression import GPU, Expr, Span
+from smtriage.gates.spelling import in_literal, in_name, in_string, speaks_for_itself
+from smtriage.gates.targets import Entry, runs_of_targets
+from smtriage.hardware import load_hardware
+
+_KERNEL_NAME = re.compile(r"[\w./-]*[a-zA-Z0-9][_./-](?i:sm)_?\d+a(?:[_.][\w.]*)?|\w+Sm\d+a[A-Z_]\w*")
+_SOURCE_FILE = re.compile(r"\.(?:cu|cuh|h|hpp|cpp|cc|py|jinja|json|md|inc|inl)$")
+_BUILDS = frozenset({"build", "nvcc", "compile", "gencode", "gencodes", "torch", "cmake", "architectures"})
+_MESSAGES = frozenset({"help", "reason", "msg", "message", "description", "doc", "match", "id", "ids", "all"})
+
+
+def as_targets(text: str, expr: Expr, owner: str) -> Expr | None:
+    """Compiler flags, or strings such as "9.0a;10.0a" under a name that says what they are."""
+    strings = [item for item in (expr.args if expr.op == "list" else (expr,)) if isinstance(item.value, str)]
+    items: list[Expr] = []
+    for index, string in enumerate(strings):
+        if string.op != "const" or "\n" in string.text or names.words(owner) & _MESSAGES:
+            continue
+        found = [item for run in runs_of_targets(text, string.span, owner) for item in run]
+        if len(found) == 1 and found[0].text == string.value:  # then a new one is a new string
+            paired = index and strings[index - 1].value in ("-gencode", "--generate-code")
+            span = Span(strings[index - 1 if paired else index].span.start, string.span.end)
+            found = [replace(found[0], span=span, text=text[span.start : span.end])]
+        elif re.search(r"[A-Za-z]{2} [a-z]{2,} [a-z]{2}", string.value):  # prose
+            continue
+        items += found
+    flags = [item for item in items if item.value.flag]
+    if not flags and not (items and _is_build_list(expr, items, owner)):
+        return None
+    separator = ", " if expr.op == "list" else None if items[0].span == expr.span else " " if flags else ";"
+    return build_list(replace(expr, op="list", args=tuple(flags or items), value=separator), owner)
+
+
+def build_list(items: Expr, owner: str) -> Expr:
+    """A list of names that a build accepts must hold the GPU's own; one of targets need only cover it."""
+    if names.is_allowlist(owner) and any(item.value.target.suffix == "a" for item in items.args):
+        return exactly(items)
+    return items.wrapped("runs")
+
+
+def exactly(targets: Expr) -> Expr:
+    return replace(targets, args=tuple(replace(item, value=item.value.target.sm) for item in targets.args)).wrapped(
+        "in", GPU
+    )
+
+
+def as_allowlist(expr: Expr, owner: str, added: bool) -> Expr | None:
+    if added and in_literal(expr) and names.holds_architectures(owner):
+        return replace(expr, op="list", args=(expr,), value=None).wrapped("in", GPU)
+    if expr.op not in ("list", "dict") or not expr.args or names.words(owner) & _MESSAGES:
+        return None
+    items = [item.args[0] if item.op == "pair" else item for item in expr.args]
+    named = names.holds_architectures(owner)
+    if "majors" in names.words(owner) or ("major" in names.words(owner) and len(items) != 2):
+        majors = {arch.target.major for arch in load_hardware().archs.values()}
+        return expr.wrapped("in", GPU) if all(item.value in majors for item in items if item.op == "const") else None
+    if expr.op == "list" and all(row.op == "list" and row.args and not in_literal(row) for row in items):
+        items = [row.args[0] for row in items]  # a table's rows: {{90, f}, {100, g}}
+    targets = [in_literal(item) for item in items]
+    if not all(targets):
+        return None
+    # 80, 90 and 100 could be anything, but nothing else goes 86, 89, 100.
+    evident = any(speaks_for_itself(part) for item in items for part in item.walk())
+    telling = sum(target.minor not in (0, 5) for target in targets if target) > 1 and items[0].op == "const"
+    pairs = expr.op == "dict" and all(item.op == "list" for item in items)
+    if not (named or (len(items) > 1 and (evident or telling or pairs) and not names.is_about_software(owner))):
+        return None
+    keys = tuple(_key(entry, item) for entry, item in zip(expr.args, items, strict=True))
+    return replace(expr, args=keys).wrapped("in", GPU)
+
+
+def as_fixed_target(expr: Expr, owner: str) -> Expr | None:
+    """target="sm_100a", or a prebuilt kernel's name."""
+    if expr.op != "const" or not isinstance(expr.value, str) or names.words(owner) & _MESSAGES:
+        return None
+    target = in_string(expr.value)
+    if target and not (names.role(owner) or names.words(owner) & {"target", "compile", "backend"}):
+        return None
+    if not target and _KERNEL_NAME.fullmatch(expr.value) and not _SOURCE_FILE.search(expr.value):
+        target = next(iter(in_name(expr.value)), None)
+    if not target or not (target.suffix or expr.value.isdigit()):
+        return None
+    # A bare number chooses that architecture's own build.
+    entry = Entry(replace(target, suffix=target.suffix or "a"))
+    return replace(expr, op="list", args=(replace(expr, value=entry),), value=None).wrapped("runs")
+
+
+def _is_build_list(expr: Expr, items: list[Expr], owner: str) -> bool:
+    if not names.holds_architectures(owner) or names.is_negative(owner):
+        return False
+    if expr.op == "const":
+        return len(items) > 1 or bool(names.words(owner) & (_BUILDS | {"list"}))
+    builds = names.words(owner) & _BUILDS or all("." in item.text for item in items)
+    return bool(builds) and len(items) == len(expr.args) and not names.is_allowlist(owner)
+
+
+def _key(entry: Expr, key: Expr) -> Expr:
+    """A table's entry, which a patch copies whole, standing for the architecture in its key."""
+    if key.op == "list" and (parts := [part for part in key.args if speaks_for_itself(part)]):
+        key = parts[0]
+    return entry if key is entry else replace(entry, op="pair", args=(key, entry))

@@ -1,0 +1,5 @@
+"""Python."""
+
+from smtriage.gates.languages.python.source import PythonSource
+
+__all__ = ["PythonSource"]

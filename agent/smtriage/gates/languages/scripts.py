@@ -1,0 +1,74 @@
+"""Lists of build targets in shell, Docker, YAML, TOML and Make. They all write `NAME`, a sign, then the list."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import ClassVar
+
+from smtriage.gates import names
+from smtriage.gates.expression import Expr, Span
+from smtriage.gates.languages.literals import build_list
+from smtriage.gates.site import Body, Context, Site, Source, otherwise
+from smtriage.gates.targets import runs_of_targets
+
+_COMMENT = re.compile(r"(?<!\S)#[^\n]*")
+_COMPARED = re.compile(r"""(?:[=!]=|=~|[<>]=?|-(?:eq|ne|[gl][te])|\[ [^\]\n]* =|ifn?eq.*,)\s*\*?["']?$""")
+_PROSE = re.compile(r"\s*(?:-\s*)?(?:@?echo|printf|name:|description:)(?![^\n]*>>)")
+_GUARD = re.compile(r"(?im)^.*(?:\b(?:if|elif|else|ifeq|ifneq|FROM)\b|cuda|\bcu\d|\*\)|&&).*$|^\s*(?:fi|endif|esac)\b")
+_LOOK_BACK = 300  # characters from a list to its name
+_GUARD_LINES = 4
+
+
+class ScriptSource(Source):
+    language = "script"
+    # The last name that is given a value. Within a list's own punctuation, `arch=` and `code=` are not names.
+    owner: ClassVar = re.compile(
+        r"""(?:\bfor\s+(?=\w+\s+in\b)|\b(?:ENV|ARG)\s+|(?<![\w$])(?<!\$\{)(?:-D|--(?=[\w-]+\s+["'\d]))?)
+            (?P<name>[A-Za-z_][\w-]*)["']?(?:\s*(?P<adds>\+)?[:?]?=(?!=)|:(?=\s)|\s+in\b|(?=\s+["']?\d))""",
+        re.VERBOSE,
+    )
+
+    @cached_property
+    def uncommented(self) -> str:
+        return _COMMENT.sub(lambda comment: " " * len(comment[0]), self.text)
+
+    def sites(self, hits: Sequence[int]) -> list[Site]:
+        return [site for site in self._lists if bisect_left(hits, site.span.start) < bisect_left(hits, site.span.end)]
+
+    def conditions_at(self, offset: int) -> tuple[Expr, ...]:
+        """The nearest line that may say which toolkit a list is for. Scripts' conditions are not evaluated."""
+        start = max(offset - _LOOK_BACK, 0)
+        before = "\n".join(self.uncommented[start:offset].split("\n")[-_GUARD_LINES:])
+        guards = [line for line in _GUARD.findall(before) if re.search(r"\d\d|^\s*(?:else|fi|endif|esac)\b", line)]
+        return tuple(Expr("other", text=line) for line in guards[-1:])
+
+    def is_list(self, start: int) -> bool:
+        line = self.uncommented[max(start - _LOOK_BACK, 0) : start].rpartition("\n")[2]
+        return not _COMPARED.search(line) and not _PROSE.match(line)
+
+    @cached_property
+    def _lists(self) -> list[Site]:
+        everything = Span(0, len(self.text))
+        return [site for run in runs_of_targets(self.uncommented, everything) for site in self._site(run, everything)]
+
+    def _site(self, run: list[Expr], everything: Span) -> Iterator[Site]:
+        span = Span(run[0].span.start, run[-1].span.end)
+        text = self.uncommented
+        owners = list(self.owner.finditer(text, max(span.start - _LOOK_BACK, 0), span.start + 1))
+        owner = owners[-1] if owners else None
+        if owner and owner["name"] == "default":  # an input of a workflow
+            owner = next((other for other in reversed(owners) if names.holds_architectures(other["name"])), owner)
+        name, between = (owner["name"], text[owner.end() : span.start]) if owner else ("", "")
+        flags = run[0].value.flag
+        named = names.holds_architectures(name) and not re.search(r"\n\s*\w", between) and not names.is_negative(name)
+        if not (flags or named) or not self.is_list(span.start):
+            return
+        items = [item for again in runs_of_targets(text, span, name) for item in again]
+        quoted = text[span.start - 1 : span.start] in ('"', "'") and "[" not in between
+        separator = " " if flags or name in between else ";" if quoted else None
+        condition = build_list(Expr("list", tuple(items), separator, span, self.at(span)), name)
+        extends = bool(owner and owner["adds"]) or bool(name and re.search(rf"\$[{{(]?{name}\b(?!:)", between))
+        context = Context(span, everything, everything, within=self.conditions_at(span.start))
+        kind = "targets" if condition.op == "runs" else "list"
+        yield Site(self, kind, condition, Body("works", span), otherwise(Body("declines")), context, name, extends)

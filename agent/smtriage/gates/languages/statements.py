@@ -1,0 +1,175 @@
+"""The sites inside one lowered statement: checks, choices, predicates, lists and fixed targets."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from smtriage.gates import names
+from smtriage.gates.expression import COMPARISONS, LOGIC, Expr, Span
+from smtriage.gates.languages.bodies import CHECK, read_body
+from smtriage.gates.languages.literals import as_allowlist, as_fixed_target, as_targets
+from smtriage.gates.site import Body, Context, Kind, Site, Source, otherwise
+
+_ADDS = frozenset({"append", "extend", "add", "update", "insert", "push_back", "emplace_back"})
+_WRAPS = frozenset({"set", "frozenset", "tuple", "list", "sorted", "bool", "const_expr", "MappingProxyType"})
+_SKIPS_IF = re.compile(r"(?i)(?:skip|xfail)_?if\w*|\w*(?:RETURN|THROW|FAIL|ERROR)_IF")
+_SKIPS_UNLESS = re.compile(r"(?i)skip_?(?:unless|if_?not)")
+_CHECK_OPERATORS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
+
+
+@dataclass(frozen=True)
+class Owner:
+    """What a value is given to."""
+
+    name: str = ""
+    defines: bool = False  # a variable or the function's result, and not an argument
+    extends: bool = False
+
+
+def assignments(statement: Expr) -> Iterator[tuple[Expr, Expr, bool]]:
+    """Each target with its value, and whether the value is added to it."""
+    if statement.op in ("assign", "extend"):
+        target, value = statement.args
+        if target.op in ("name", "attr"):
+            yield target, value, statement.op == "extend"
+        for index, part in enumerate(target.args if target.op == "list" else ()):
+            if part.op in ("name", "attr"):
+                yield part, replace(value, op="index", args=(value, Expr("const", value=index))), False
+    elif statement.op == "call" and statement.name in _ADDS and statement.args[0].args and statement.args[1:]:
+        if (target := statement.args[0].args[0]).op in ("name", "attr"):
+            yield target, statement.args[-1], True
+    elif statement.op == "other":
+        for part in statement.args:
+            yield from assignments(part)
+
+
+def sites_in(source: Source, expr: Expr, context: Context, hits: Sequence[int], tested: bool = False) -> Iterator[Site]:
+    """`tested` says that the expression is already some site's condition."""
+    finder = _Finder(source, context, hits)
+    return finder.inside_test(expr) if tested else finder.visit(expr, Owner())
+
+
+@dataclass(frozen=True)
+class _Finder:
+    source: Source
+    context: Context
+    hits: Sequence[int]
+
+    def visit(self, expr: Expr, owner: Owner) -> Iterator[Site]:
+        if not self._has_hit(expr.span):
+            return
+        if expr.op == "if":
+            yield from self._choice(expr, owner)
+        elif expr.op == "call" and (check := self._check(expr)):
+            yield check
+        elif _is_test(expr):
+            yield self._value("predicate", expr, owner)
+            yield from self.inside_test(expr)
+        elif found := self._literal(expr, owner):
+            yield found
+        else:
+            for part, new_owner in self._parts(expr, owner):
+                yield from self.visit(part, new_owner)
+
+    def inside_test(self, expr: Expr) -> Iterator[Site]:
+        for part in expr.args:
+            nested = part.op == "if" or (part.op == "keyword" and not _is_test(expr))
+            yield from self.visit(part, Owner()) if nested else self.inside_test(part)
+
+    def _has_hit(self, span: Span) -> bool:
+        index = bisect_left(self.hits, span.start)
+        return index < len(self.hits) and self.hits[index] < span.end
+
+    def _parts(self, expr: Expr, owner: Owner) -> Iterator[tuple[Expr, Owner]]:
+        if expr.op in ("assign", "extend"):
+            target, value = expr.args
+            key = target.args[1].value if target.op == "index" else None  # os.environ["ARCHS"] = ...
+            yield value, Owner(key if isinstance(key, str) else target.name, True, expr.op == "extend")
+        elif expr.op == "return":
+            yield expr.args[0], Owner(self.context.function or "", defines=True)
+        elif expr.op == "keyword":
+            yield expr.args[0], Owner(expr.value)
+        elif expr.op == "pair":
+            yield expr.args[1], Owner(str(expr.args[0].value or ""))
+        elif expr.op == "call":
+            yield from _arguments(expr, owner)
+        else:
+            passes_on = expr.op in ("group", "+", "|", "index")
+            parts = expr.args[:1] if expr.op == "index" else expr.args
+            yield from ((part, owner if passes_on else Owner(owner.name)) for part in parts)
+
+    def _choice(self, expr: Expr, owner: Owner) -> Iterator[Site]:
+        test, then, other = expr.args
+        if self._has_hit(test.span):
+            bodies = [
+                replace(read_body(f"return {arm.text}", [Span(0, 7 + len(arm.text))]), span=arm.span, refusal=None)
+                for arm in (then, other)
+            ]
+            yield Site(self.source, "branch", test, bodies[0], otherwise(bodies[1]), self.context)
+        for arm, holds in ((then, test), (other, test.wrapped("not"))):
+            context = replace(self.context, within=(*self.context.within, holds))
+            yield from replace(self, context=context).visit(arm, owner)
+
+    def _check(self, call: Expr) -> Site | None:
+        """assert, TORCH_CHECK, CHECK_EQ, skipif."""
+        if len(call.args) < 2:
+            return None
+        condition = call.args[1]
+        refusal = Body("skips" if "skip" in call.name.lower() else "fails", call.span, call.span)
+        after = Body("works", Span(call.span.end, self.context.block.end))
+        if _SKIPS_IF.fullmatch(call.name) and not _SKIPS_UNLESS.match(call.name):
+            return Site(self.source, "branch", condition, refusal, otherwise(after), self.context)
+        if not (CHECK.fullmatch(call.name) or _SKIPS_UNLESS.match(call.name)):
+            return None
+        if (op := _CHECK_OPERATORS.get(call.name.rpartition("_")[2])) and len(call.args) > 2:
+            span = Span(condition.span.start, call.args[2].span.end)
+            condition = Expr(op, call.args[1:3], "implied", span, self.source.at(span))
+        return Site(self.source, "branch", condition, after, otherwise(refusal), self.context)
+
+    def _literal(self, expr: Expr, owner: Owner) -> Site | None:
+        if condition := as_targets(self.source.text, expr, owner.name):
+            return self._value("targets" if condition.op == "runs" else "list", condition, owner)
+        if condition := as_allowlist(expr, owner.name, owner.extends):
+            return self._value("list", condition, owner)
+        if condition := as_fixed_target(expr, owner.name):
+            return self._value("fixed", condition, owner)
+        if owner.defines and expr.op in ("const", "list", "attr") and len(expr.args) <= 2:
+            return self._value("constant", expr, owner)
+        if expr.op in ("name", "attr", "call") and self._is_used_here(expr):
+            return self._value("fixed", expr, owner)
+        return None
+
+    def _is_used_here(self, expr: Expr) -> bool:
+        """A hit on a plain name is a use of something that the search is following."""
+        reference = expr.args[0] if expr.op == "call" else expr
+        return self._has_hit(Span(reference.span.end - len(expr.name), reference.span.end - len(expr.name) + 1))
+
+    def _value(self, kind: Kind, condition: Expr, owner: Owner) -> Site:
+        good, bad = Body("works", self.context.statement), Body("declines")
+        if names.is_negative(owner.name) and kind in ("predicate", "list"):
+            good, bad = bad, good
+        defines = owner.name if owner.defines else None
+        return Site(self.source, kind, condition, good, otherwise(bad), self.context, defines, owner.extends)
+
+
+def _is_test(expr: Expr) -> bool:
+    if expr.op in LOGIC or expr.op in COMPARISONS or expr.op == "chain":
+        return True
+    if expr.op == "call" and (expr.name in ("any", "all", "startswith") or names.relation(expr.name)):
+        # A decorator's list, such as supported_compute_capability([90, 100]), is no question.
+        return not any(argument.op == "list" for argument in expr.args[1:2]) or "is" in names.words(expr.name)
+    return names.is_flag(expr.name) and not names.words(expr.name) & {"build", "flags"}
+
+
+def _arguments(call: Expr, owner: Owner) -> Iterator[tuple[Expr, Owner]]:
+    function, *arguments = call.args
+    if call.name in _ADDS and function.args:
+        owner = Owner(function.args[0].name, defines=True, extends=True)
+    elif call.name not in _WRAPS:
+        if function.args:
+            yield function.args[0], Owner(owner.name)  # {...}.get(arch)
+        # os.environ.get("ARCHS", "9.0a;10.0a")
+        key = arguments[0].value if arguments and call.name in ("get", "getenv", "setdefault") else None
+        owner = Owner(key if isinstance(key, str) else call.name)
+    yield from ((argument, owner) for argument in arguments)

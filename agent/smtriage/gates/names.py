@@ -1,0 +1,120 @@
+"""What an identifier suggests. Where a value came from counts first; these are for when that is not known."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from smtriage.gates.spelling import in_name
+
+Role = Literal["device", "major", "minor", "kernel"]
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SURE = _set("arch archs arches architecture architectures capability capabilities gencode gencodes cudaarchs")
+_SHORT = _set("sm cc ccs cap caps smver")  # these count only among _FILLER
+_FILLER = _set(
+    "get query detect current cur device dev gpu cuda nv nvidia compute m k g s my this local host self cached the "
+    "version versions ver v number value val int str string tuple level tag name target real actual raw list set "
+    "supported allowed known valid required runtime detected hw torch gen generation code suffix all default build"
+)
+_MEASURES = _set(
+    "count num n id idx index margin scale size bytes util utilization percent pct per limit clock min max minimum "
+    "maximum row col column mode layout order dim model cpu len"
+)
+_SOFTWARE = _set(
+    "version ver toolkit nvcc driver release cuda cudacc cudart cudnn nccl torch python triton ptx runtime api abi "
+    "gcc clang hip rocm"
+)
+_HARDWARE = _SURE | _SHORT | _set("device dev gpu prop props dprops properties")
+_KERNELS = _set(
+    "config cfg conf plan kernel kernels op operation profile meta spec tactic recipe variant impl family traits "
+    "cubin tile candidate entry manifest"
+)
+_ASKS = _set("is has have want wants use uses enable enabled support supports supported match matches can build on")
+_NEGATIVE = _set(
+    "skip unsupported disable disabled deny denied denylist blocklist blacklist blocked exclude excluded broken bug "
+    "buggy workaround war erratum fallback legacy deprecated bad not no unavailable incompatible pre"
+)
+_ALLOWS = _set("supported known allowed valid admissible allowlist whitelist accepted")
+_AT_LEAST = _set("least min minimum ge gte newer later above plus higher greater")
+
+
+@lru_cache(maxsize=65536)
+def words(text: str) -> frozenset[str]:
+    return frozenset(word.lower() for word in re.findall(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text))
+
+
+def role(name: str, owner: str = "") -> Role | None:
+    """What `owner.name` holds: the GPU's architecture, a part of it, or the one that a kernel was written for."""
+    own = words(name)
+    if own & _MEASURES or in_name(name):
+        return None
+    for part, short in (("major", "maj"), ("minor", "mnr")):
+        if own & {part, short}:
+            plain = own - {part, short} <= _FILLER | _HARDWARE and not is_about_software(f"{owner} {name}")
+            return ("major" if part == "major" else "minor") if plain else None
+    if not (own & _SURE or (own & _SHORT and own <= _SHORT | _FILLER | _KERNELS)):
+        return None
+    return "kernel" if is_about_kernels(f"{owner} {name}") else "device"
+
+
+def is_about_kernels(text: str) -> bool:
+    return bool(words(text) & _KERNELS) and not words(text) & {"device", "gpu"}
+
+
+def is_about_software(text: str) -> bool:
+    """torch.version.cuda, but not torch.cuda.get_device_capability()."""
+    return bool(words(text) & _SOFTWARE) and not words(text) & _HARDWARE
+
+
+def is_something_else(code: str) -> bool:
+    """Whether a value that this code gives is no architecture, whatever its variable is called."""
+    return is_about_software(code) or bool(words(code) & {"count", "len", "size", "shape", "time", "percent"})
+
+
+def holds_architectures(name: str) -> bool:
+    """Whether a list under this name is one of architectures."""
+    own = words(name)
+    if own & (_MEASURES - {"min", "max"}) or own & {"count", "counts"}:
+        return False
+    return bool(own & (_SURE | {"sm", "cc", "ccs", "caps", "majors"})) or ("sms" in own and len(own) > 1)
+
+
+def is_topical(name: str) -> bool:
+    return bool(words(name) & (_SURE | _SHORT | {"major", "sms", "gpu", "device"}))
+
+
+def is_flag(name: str) -> bool:
+    """has_sm100, IS_NVIDIA_SM100, is_sm100a_supported."""
+    return bool(words(name) & _ASKS and in_name(name))
+
+
+def is_exact_flag(name: str) -> bool:
+    """Whether it names one architecture and hints at no others."""
+    return not words(name) & (_AT_LEAST | {"supported", "family", "or", "x", "f", "class", "like", "compatible"})
+
+
+def relation(function: str) -> Literal["==", ">=", "family"] | None:
+    """What a helper such as is_device_capability(100) asks about its argument."""
+    own = words(function)
+    if not own & (_ASKS | _AT_LEAST | {"family"}) or not (is_topical(function) or "family" in own):
+        return None
+    if "family" in own:
+        return "family"
+    return ">=" if own & _AT_LEAST or own >= {"has", "capability"} else "=="
+
+
+def is_negative(name: str) -> bool:
+    """Whether being true, or being in it, is the bad side."""
+    return bool(words(name) & _NEGATIVE)
+
+
+def is_allowlist(name: str) -> bool:
+    return bool(words(name) & _ALLOWS)
+
+
+def is_constant(name: str) -> bool:
+    return name.isupper() or re.match(r"k[A-Z]", name) is not None

@@ -1,0 +1,1 @@
+"""Widening gates: proposing edits, proving them, and writing them as one diff."""

@@ -1,0 +1,135 @@
+"""Edits that let the GPU in beside its sibling, in the code's own style. None is trusted before it is proved.
+
+Each is a series of small insertions, so that those for several GPUs at one place add up.
+"""
+
+import re
+from collections.abc import Iterator
+
+from smtriage.edits import Edit
+from smtriage.gates.expression import ORDERINGS, Expr, Span, leaves
+from smtriage.gates.judging.inquiry import Inquiry
+from smtriage.gates.judging.ruling import Ruling
+from smtriage.gates.site import Site
+from smtriage.gates.spelling import in_literal, in_symbol, respell
+
+_SIZE = re.compile(r"(?:,\s*(\d+)\s*>\s*\w*|\[(\d+)\])\s*=?\s*$")
+_SEPARATOR = re.compile(r"""[\s;,"'\\|-]+""")
+
+
+def propose(inquiry: Inquiry, ruling: Ruling) -> list[Edit]:
+    site = ruling.site
+    if ruling.rule == "enum-range":
+        return list(dict.fromkeys(_compare_majors(site.condition)))
+    deciding = inquiry.deciding(site.condition, site.source)
+    # `a || b` that both hold for the sibling alone each get their twin; the proof catches any excess.
+    edits = [list(_Widener(inquiry, site).widen(leaf, parent)) for leaf, parent in deciding]
+    return [edit for group in edits for edit in group] if all(edits) else []
+
+
+def _compare_majors(condition: Expr) -> Iterator[Edit]:
+    for comparison in (part for leaf, _ in leaves(condition) for part in leaf.walk() if part.op in ORDERINGS):
+        for member, subject in (comparison.args, comparison.args[::-1]):
+            if target := in_symbol(member.name):
+                yield Edit(*member.span, str(target.major))
+                yield _insert(subject.span.end, ".major")
+
+
+def _insert(offset: int, text: str) -> Edit:
+    return Edit(offset, offset, text)
+
+
+class _Widener:
+    def __init__(self, inquiry: Inquiry, site: Site) -> None:
+        self.inquiry, self.site, self.source = inquiry, site, site.source
+
+    def widen(self, leaf: Expr, parent: str) -> Iterator[Edit]:
+        if leaf.op in ("in", "not in", "runs") and leaf.args[-1].bare.op in ("list", "dict"):
+            return self._extend(leaf.args[-1].bare)
+        if leaf.op in ("==", "!=") and "in" in self.source.operators and parent not in ("or", "not"):
+            return self._make_list(leaf)
+        return self._add_clause(leaf, parent)
+
+    def _twin(self, text: str) -> str:
+        return respell(text, self.inquiry.like.target, self.inquiry.arch.target)
+
+    def _extend(self, collection: Expr) -> Iterator[Edit]:
+        """A copy of each of the sibling's items, placed so that a sorted list stays sorted."""
+        items, arch = collection.args, self.inquiry.arch
+        own = [item for item in items if self._is_siblings(item)]
+        if not own:
+            return
+        last = items.index(own[-1])
+        while last + 1 < len(items) and self.inquiry.like.sm < (_number(items[last + 1]) or 0) < arch.sm:
+            last += 1
+        beside = items[last - 1 : last + 1] if last else items[:2]
+        between = self.source.at(Span(beside[0].span.end, beside[-1].span.start))
+        separator = between if _SEPARATOR.fullmatch(between) else collection.value
+        copies = [self._twin(item.text) for item in own if not re.search(r"\df\b|-arch[= ]", item.text)]
+        if separator and copies:
+            yield _insert(items[last].span.end, "".join(separator + copy for copy in copies))
+            before = max(collection.span.start - 100, 0)
+            size = _SIZE.search(self.source.text, before, collection.span.start)
+            if size and int(size[size.lastindex or 0]) == len(items):
+                yield Edit(*size.span(size.lastindex or 0), str(len(items) + len(copies)))
+
+    def _is_siblings(self, item: Expr) -> bool:
+        """A table's entry can be copied only where its value does not name the sibling too."""
+        rest = item.text.replace(item.args[0].text, "", 1) if item.op == "pair" else ""
+        return _number(item) == self.inquiry.like.sm and self._twin(rest) == rest
+
+    def _make_list(self, comparison: Expr) -> Iterator[Edit]:
+        """`sm == 100` becomes `sm in (100, 103)`."""
+        left, right = comparison.args
+        if not (value := self._value_for_gpu(right)):
+            yield from self._add_clause(comparison, "and")
+            return
+        yield Edit(left.span.end, right.span.start, f" {'in' if comparison.op == '==' else 'not in'} (")
+        yield _insert(right.span.end, f", {value}")
+        yield _insert(right.span.end, ")")
+
+    def _add_clause(self, leaf: Expr, parent: str) -> Iterator[Edit]:
+        """`|| sm == 103`, or `&& sm != 103` where the sibling is let in by failing the test."""
+        admits = self.inquiry.lean(leaf, self.source) > 0
+        joiner, operators = "or" if admits else "and", self.source.operators
+        clause = self._clause(leaf, "==" if admits else "!=")
+        if not clause or joiner not in operators or (leaf.value == "implied" and leaf.op != "in"):
+            return
+        enclosed = parent not in (joiner, "group")
+        if enclosed:
+            yield _insert(leaf.span.start, "(")
+        yield _insert(leaf.span.end, f" {operators[joiner]} {clause}")
+        if enclosed:
+            yield _insert(leaf.span.end, ")")
+
+    def _clause(self, leaf: Expr, op: str) -> str | None:
+        if leaf.op in ("==", "!=", "chain", *ORDERINGS) and op in self.source.operators:
+            for subject, bound in (leaf.args[-1].args if leaf.op == "chain" else leaf.args, leaf.args[::-1]):
+                if value := self._value_for_gpu(bound):
+                    return f"{subject.text} {op} {value}"
+        twin = self._twin(leaf.text)
+        unknown = (self._twin(part.name) for part in leaf.walk() if self._is_defined(part.name))
+        return twin if twin != leaf.text and all(map(self._is_defined, unknown)) else None
+
+    def _is_defined(self, name: str) -> bool:
+        return bool(name) and self.inquiry.project.is_defined(name, self.source)
+
+    def _value_for_gpu(self, value: Expr) -> str | None:
+        """The GPU, in the encoding of this literal or constant."""
+        arch = self.inquiry.arch.target
+        if value.op in ("name", "attr") and (found := self.inquiry.project.lookup(value, self.source)):
+            twin = self._twin(value.text)
+            if twin != value.text and self._is_defined(self._twin(value.name)):
+                return twin
+            value = found[0].value
+        if value.op == "const" and type(value.value) is int:
+            return str(arch.minor if value.value < 10 else arch.sm if value.value < 300 else arch.sm * 10)
+        target = in_literal(value)
+        return respell(value.text, target, arch) if target else None
+
+
+def _number(item: Expr) -> int | None:
+    if hasattr(item.value, "target"):
+        return int(item.value.target.sm)
+    target = in_literal(item.args[0] if item.op == "pair" else item)
+    return target.sm if target else None

@@ -1,0 +1,113 @@
+"""All the sources together: where a name is defined, and where it is used."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import PurePath
+
+import re2
+
+from smtriage.gates import names
+from smtriage.gates.expression import Expr
+from smtriage.gates.site import Definition, Source
+from smtriage.gates.spelling import in_name
+from smtriage.hardware import Hardware
+
+_SELF = ("self", "this", "cls")
+
+
+class Project:
+    def __init__(self, sources: Iterable[Source], hardware: Hardware) -> None:
+        self.sources = list(sources)
+        self.paths = {source.document.path for source in self.sources}
+        self._products = {name.lower() for name in hardware.names if len(name) > 3}
+        self._learned: dict[str, list[Source]] = defaultdict(list)
+
+    def learn(self, name: str, source: Source) -> None:
+        """Note a definition that is about GPUs although its name may not say so."""
+        if source not in self._learned[name]:
+            self._learned[name].append(source)
+
+    def is_about_gpus(self, name: str) -> bool:
+        return bool(in_name(name) or names.is_topical(name) or names.words(name) & self._products)
+
+    def is_defined(self, name: str, source: Source) -> bool:
+        return name in self._exported or bool(source.definitions(name))
+
+    def lookup(self, reference: Expr, source: Source) -> list[Definition]:
+        """The definition that a name, attribute or call means, then any that add to it. For a macro, all of them."""
+        target = reference.args[0] if reference.op == "call" else reference
+        name, offset = reference.name, reference.span.start
+        found = source.definitions(name) if name else []
+        if reference.op == "defined":
+            return found + [other for home in self._homes(name, source) for other in home.definitions(name)]
+        if target.op == "name" or (target.op == "attr" and target.args[0].text in _SELF):
+            if visible := _visible(found, offset):
+                return visible
+        if not self._may_be_elsewhere(reference):
+            return []
+        for home in (source, *self._homes(name, source)):
+            whole = [one for one in home.definitions(name) if home is source or _is_shared(one)]
+            if chosen := _chosen([one for one in whole if not one.span.holds(offset) or home is not source]):
+                return chosen
+        return []
+
+    def _may_be_elsewhere(self, reference: Expr) -> bool:
+        name = reference.name
+        if name in self._learned or names.is_flag(name):
+            return True
+        # What get_device_capability() gives is plain without its body.
+        named = (
+            names.is_constant(name) or "is" in names.words(name) or (reference.op == "call" and not names.role(name))
+        )
+        return named and self.is_about_gpus(name)
+
+    def _homes(self, name: str, user: Source) -> list[Source]:
+        """The other files that may define a name for this one, the likeliest first."""
+
+        def is_named(home: Source) -> bool:
+            return PurePath(home.document.path).stem in user.text
+
+        def nearness(home: Source) -> tuple[bool, int]:
+            return is_named(home), len(os.path.commonprefix([home.document.path, user.document.path]))
+
+        distinct = self.is_about_gpus(name) or len(names.words(name)) > 2
+        homes = dict.fromkeys((*self._learned.get(name, ()), *self._exported.get(name, ())))
+        fitting = (home for home in homes if home is not user and home.language == user.language)
+        return sorted((home for home in fitting if distinct or is_named(home)), key=nearness, reverse=True)
+
+    @cached_property
+    def _exported(self) -> dict[str, list[Source]]:
+        index = defaultdict(list)
+        topic = "|".join(["sm", "arch", "capab", "major", "cc", *sorted(filter(str.isalpha, self._products))])
+        for source in self.sources:
+            if source.exported:
+                pattern = source.exported.replace("NAME", rf"(\w*(?i:{topic})\w*)")
+                for match in re2.finditer(pattern.encode(), source.code):
+                    index[match[match.lastindex].decode()].append(source)
+        return dict(index)
+
+
+def _is_shared(definition: Definition) -> bool:
+    return definition.parameters is not None or definition.scope.start == 0 or names.is_constant(definition.name)
+
+
+def _visible(definitions: list[Definition], offset: int) -> list[Definition]:
+    """Those of the innermost scope that has any. In a function, only what came before."""
+    around = [found for found in definitions if found.scope.holds(offset) and not found.span.holds(offset)]
+    for scope in sorted({found.scope for found in around}, key=lambda span: span.end - span.start):
+        local = [found for found in around if found.scope == scope]
+        earlier = [found for found in local if found.span.start < offset]
+        if chosen := _chosen(earlier or [found for found in local if _is_shared(found)]):
+            return chosen
+    return []
+
+
+def _chosen(definitions: list[Definition]) -> list[Definition]:
+    """The last that computes something: `ok = False` before or after it is only a default."""
+    bases = [found for found in definitions if not found.extends]
+    computed = [found for found in bases if found.value.op != "const"]
+    if not computed and len(bases) != 1:
+        return []
+    return [(computed or bases)[-1], *(found for found in definitions if found.extends)]

@@ -1,0 +1,114 @@
+"""What a front end finds: places that may test the architecture, and the definitions that they use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, Literal
+
+from smtriage.files import Document
+from smtriage.gates.expression import ALWAYS, NOWHERE, Expr, Span
+
+# What a body does to whoever enters it. One that "restricts" holds nothing but further checks.
+Outcome = Literal["fails", "skips", "declines", "restricts", "tunes", "nothing", "works"]
+Kind = Literal["branch", "predicate", "list", "targets", "fixed", "constant"]
+
+
+@dataclass(frozen=True)
+class Body:
+    outcome: Outcome
+    span: Span = NOWHERE
+    refusal: Span | None = None  # the statement that raises, asserts or prints
+    leaves: bool = False  # what follows it is not reached
+
+    @property
+    def refuses(self) -> bool:
+        return self.outcome in ("fails", "skips", "declines")
+
+
+@dataclass(frozen=True)
+class Arm:
+    condition: Expr
+    body: Body
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where a statement stands."""
+
+    statement: Span
+    block: Span  # it and the statements beside it
+    scope: Span  # its function, class or file
+    function: str | None = None
+    within: tuple[Expr, ...] = ()  # what must hold to get there
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """Any test as an `if` chain: an assertion has a failing `else`, and a list is a test of membership."""
+
+    source: "Source"
+    kind: Kind
+    condition: Expr
+    then: Body
+    rest: tuple[Arm, ...]  # the last is the `else`, written or not
+    context: Context
+    defines: str | None = None  # the variable or function that has it as its value
+    extends: bool = False  # it adds to that variable
+
+    @property
+    def span(self) -> Span:
+        return self.condition.span
+
+
+def otherwise(body: Body) -> tuple[Arm, ...]:
+    return (Arm(ALWAYS, body),)
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    source: "Source"
+    name: str
+    value: Expr  # for a function, what it returns
+    span: Span
+    scope: Span
+    parameters: tuple[Expr, ...] | None = None  # names and keywords; None for a variable
+    extends: bool = False
+
+
+@dataclass(eq=False)
+class Source:
+    """One file, as its language's front end reads it. Nothing is parsed until it is asked for."""
+
+    document: Document
+    damaged: bool = False  # part of it did not parse
+    too_deep: bool = False
+    _definitions: dict[str, list[Definition]] = field(default_factory=dict)
+
+    language: ClassVar[str]  # names are shared between the files of one language
+    comment: ClassVar[str] = "#"
+    operators: ClassVar[dict[str, str]] = {}  # how it spells those that a patch writes
+    exported: ClassVar[str | None] = None  # a pattern whose last group is a name that other files may use
+
+    @cached_property
+    def text(self) -> str:
+        return self.document.text.replace("\N{NO-BREAK SPACE}", " ")
+
+    @cached_property
+    def code(self) -> bytes:
+        """One byte for each character, so that parsers and RE2 give offsets in the text."""
+        return self.text.encode("ascii", "replace")
+
+    def at(self, span: Span) -> str:
+        return self.text[span.start : span.end]
+
+    def sites(self, hits: Sequence[int]) -> list[Site]:
+        """The sites at these offsets, which are in order."""
+        raise NotImplementedError
+
+    def definitions(self, name: str) -> list[Definition]:
+        if name not in self._definitions:
+            self._definitions[name] = self.find_definitions(name) if name in self.text else []
+        return self._definitions[name]
+
+    def find_definitions(self, name: str) -> list[Definition]:
+        return []

@@ -1,0 +1,66 @@
+"""Lists of build targets in any build system's spelling, and the GPUs that they cover."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from smtriage.gates.expression import Expr, Span
+from smtriage.gates.spelling import in_string
+from smtriage.hardware import Target, load_hardware, runs_on
+
+_NUMBER = r"\d{2,3}[af]?"
+_ENTRY = re.compile(
+    rf"""(?:--?gen(?:code|erate-code)[= ]+)?["']?arch=compute_(?P<arch>{_NUMBER}),\ ?
+            code=(?P<code>\\?["']?\[[\w, ]+\]\\?["']?|\\?"[\w,]+\\?"|\w+)
+      | (?P<flag>--?(?:arch|gpu-architecture|gpu-name|cuda-gpu-arch|offload-arch)[= ])(?P<only>(?:sm|compute)_{_NUMBER})\b
+      | (?<![\w.$/{{])(?<!\w-)(?P<word>(?:sm_?|compute_)?(?:\d{{1,2}}\.\d[af]?|{_NUMBER})(?:\+PTX|-real|-virtual)?)
+            (?![\w.*/%]|-\w)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_BETWEEN = re.compile(r"""[\s;,"'\\“”-]*""")
+_CMAKE_VARIABLE = re.compile(r"CUDA_ARCHITECTURES|CUDAARCHS", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    target: Target
+    ptx: bool = False  # it asks for PTX, which newer GPUs compile when they load it
+    implies_ptx: bool = False  # CMake adds that unasked
+    flag: bool = False  # written as a compiler's flag
+
+
+def runs_of_targets(text: str, span: Span, owner: str = "") -> Iterator[list[Expr]]:
+    """Each series of targets with only punctuation between them, as constants that hold an Entry."""
+    run: list[Expr] = []
+    for match in _ENTRY.finditer(text, *span):
+        if entry := _entry(match, owner):
+            if run and not _BETWEEN.fullmatch(text, run[-1].span.end, match.start()):
+                yield run
+                run = []
+            start = match.start() + (match[0][0] in "\"'")
+            run.append(Expr("const", value=entry, span=Span(start, match.end()), text=text[start : match.end()]))
+    if run:
+        yield run
+
+
+def covers(entries: Sequence[Entry], sm: int) -> bool:
+    arch = load_hardware().archs.get(sm)
+    # Where a list asks for an architecture's own features, PTX that nobody asked for lacks the kernels that matter.
+    specific = any(entry.target.suffix == "a" for entry in entries)
+    return arch is not None and any(
+        runs_on(entry.target, arch) is not False
+        or ((entry.ptx or (entry.implies_ptx and not specific)) and runs_on(entry.target, arch, "ptx"))
+        for entry in entries
+    )
+
+
+def _entry(match: re.Match[str], owner: str) -> Entry | None:
+    written = match["arch"] or match["only"] or match["word"]
+    if not (target := in_string(written)):
+        return None
+    if match["arch"]:
+        return Entry(target, ptx="compute_" in match["code"], flag=True)
+    if match["flag"]:
+        return Entry(target, ptx=True, flag=True)
+    implied = bool(_CMAKE_VARIABLE.search(owner)) and not written.endswith("-real")
+    return Entry(target, written.lower().endswith(("+ptx", "-virtual")), implied)
