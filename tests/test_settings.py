@@ -40,3 +40,10 @@ def test_a_bad_variable_is_named(workspace, monkeypatch):
     monkeypatch.setenv("SMTRIAGE_BUDGET_CALLS", "many")
     with pytest.raises(InputError, match=r"SMTRIAGE_\* variables: budget.calls"):
         load_settings()
+
+
+@pytest.mark.parametrize(("left", "model", "tokens"), [(5, "m", 5), (50, "m", 9), (0, None, 9)])
+def test_what_is_left_of_an_allowance_caps_the_budget(write, left, model, tokens):
+    write("smtriage.toml", 'model = "m"\n[budget]\ntokens = 9')
+    capped = load_settings().within(left)
+    assert (capped.model, capped.budget.tokens) == (model, tokens)

@@ -69,6 +69,13 @@ class Settings(_Table):
     slack: SlackSettings = Field(default_factory=SlackSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
 
+    def within(self, tokens: int) -> "Settings":
+        """These settings, with a model that may spend no more than this; with no model if nothing is left."""
+        if tokens <= 0:
+            return self.model_copy(update={"model": None})
+        budget = self.budget.model_copy(update={"tokens": min(tokens, self.budget.tokens)})
+        return self.model_copy(update={"budget": budget})
+
 
 def load_settings(folder: Path = Path(), *, search_parents: bool = True) -> Settings:
     """From the nearest settings file at or above the folder, going no higher than the root of its checkout."""
