@@ -39,7 +39,9 @@ def test_an_issue_gets_one_comment_and_a_label_however_often_it_is_delivered(git
     payload = github.open_issue("It does not start", LOG)
     number = payload["issue"]["number"]
     assert [server.deliver("issues", payload, "twice").status_code for _ in range(2)] == [202, 202]
-    handle("issue_comment", github.comment(number, "/triage"))  # behind the others on this thread
+    wait_for(lambda: server.logged("done"))
+    assert server.deliver("issues", payload, "twice").status_code == 202
+    handle("issue_comment", github.comment(number, "/triage"))
     assert [line["comment"] for line in server.logged("answered") if line["id"] == "twice"] == ["created"]
     (comment,) = github.bot_comments(number)
     assert "no variants support SM103" in comment

@@ -10,7 +10,6 @@ import pytest
 
 from evals.bench.deliveries import storm
 from tests.support.fake_github import FakeGitHub
-from tests.support.loopback import Reply
 from tests.support.scripted_model import ScriptedModel, completion, tool_call
 from tests.support.served import LOG, VERDICT, WEBHOOK_ENV, Server, postgres, wait_for
 
@@ -45,18 +44,18 @@ def test_with_a_plain_token_it_limits_the_rate_stops_cleanly_and_prunes(tmp_path
         Server(tmp_path, github.token_env | WEBHOOK_ENV | {"SMTRIAGE_SERVER_REQUESTS_PER_MINUTE": "2"}) as server,
     ):
 
-        def stop_in_the_middle(_):
+        def download_through_a_stop(path, download=github.download):
             server.process.send_signal(signal.SIGTERM)
-            wait_for(lambda: server.logged("stopping"))
-            return Reply(200, LOG.encode())
+            wait_for(lambda: len(server.logged("stopping")) == 2)
+            return download(path)
 
         assert {server.deliver("ping", {}, secret="another").status_code for _ in range(3)} == {401}
         assert [server.deliver("ping", {}).status_code for _ in range(3)] == [200, 200, 429]
         assert server.stop() == 0
 
         server.start()
-        link, github.download = github.attach("job.log", LOG), stop_in_the_middle
-        server.deliver("issues", github.open_issue("It does not start", link))
+        github.download = download_through_a_stop  # of the repository's archive, which a task starts with
+        server.deliver("issues", github.open_issue("It does not start", LOG))
         assert server.process.wait(timeout=60) == 0
         assert len(github.bot_comments(1)) == 1
         messages = [json.loads(line)["message"] for line in server.log.read_text().splitlines()]

@@ -198,7 +198,7 @@ def test_an_unsigned_or_stale_request_gets_401(slack, server, flaw):
     assert server.post("/slack", body, headers if flaw else {}).status_code == 401
 
 
-@pytest.mark.parametrize("body", [b"{", b"[]", b"[" * 50_000, b'{"type": "event_callback", "event": 1}', b"{}", b""])
+@pytest.mark.parametrize("body", [b"{", b"[]", b"[" * 50_000, b'{"command": "/smtriage"}', b"{}", b""], ids=len)
 def test_a_signed_body_that_makes_no_sense_is_refused(server, body):
     assert server.post("/slack", *signed(body, "application/json")).status_code in (400, 404)
 

@@ -64,10 +64,11 @@ def _doors(enqueue: Enqueue) -> list[Door]:
         from smtriage.server.github import GitHubDoor
 
         doors.append(GitHubDoor(enqueue, secret))
-    if (secret := _variable("SLACK_SIGNING_SECRET")) or _variable("SLACK_APP_TOKEN"):
+    secret, app_token = _variable("SLACK_SIGNING_SECRET"), _variable("SLACK_APP_TOKEN")
+    if secret or app_token:
         from smtriage.server.slack import SlackDoor
 
-        doors.append(SlackDoor(enqueue, secret))
+        doors.append(SlackDoor(enqueue, secret, app_token))
     if not doors:
         raise InputError(
             "there is nothing to serve, since no route opens without its secret. Set GITHUB_WEBHOOK_SECRET for GitHub; "

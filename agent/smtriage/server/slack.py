@@ -1,7 +1,7 @@
 """Slack's way in: signed requests, or a socket that we open."""
 
 import asyncio
-import os
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -12,21 +12,24 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, Response
 
 from smtriage.server.door import Door, Enqueue, Spend, Task
+from smtriage.server.journal import log
 from smtriage.settings import Settings
 from smtriage.slack.answer import answer
 from smtriage.slack.app import bolt_app
 from smtriage.slack.question import Question
-from smtriage.slack.reply import reply
+from smtriage.slack.reply import reply, web_client
 
 
 class SlackDoor(Door):
     name = "slack"
     max_body_bytes = 4 * 2**20
 
-    def __init__(self, enqueue: Enqueue, secret: str | None) -> None:
-        self.secret = secret
+    def __init__(self, enqueue: Enqueue, secret: str | None, app_token: str | None) -> None:
+        self.secret, self._app_token = secret, app_token
         self._enqueue = enqueue
         self._app = bolt_app(self._store)
+        if not web_client().token:
+            log("without SLACK_BOT_TOKEN, no file is read and no mention is answered", logging.WARNING)
 
     def is_signed(self, body: bytes, headers: Headers) -> bool:
         return SignatureVerifier(self.secret or "").is_valid_request(body, headers)
@@ -45,12 +48,12 @@ class SlackDoor(Door):
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[None]:
-        if not (app_token := os.environ.get("SLACK_APP_TOKEN")):
+        if not self._app_token:
             yield
             return
-        socket = AsyncSocketModeHandler(self._app, app_token)
+        socket = AsyncSocketModeHandler(self._app, self._app_token)
         # It tries until it gets through, and the other door must not wait for that.
-        connecting = asyncio.create_task(socket.connect_async())  # type: ignore[no-untyped-call]
+        connecting = asyncio.create_task(_connect(socket))
         yield
         connecting.cancel()
         await socket.close_async()  # type: ignore[no-untyped-call]
@@ -58,3 +61,8 @@ class SlackDoor(Door):
     async def _store(self, request_id: str, question: Question) -> None:
         task = Task(door=self.name, id=request_id, thread=request_id, account="slack", payload=question.model_dump())
         await asyncio.to_thread(self._enqueue, task)
+
+
+async def _connect(socket: AsyncSocketModeHandler) -> None:
+    await socket.connect_async()  # type: ignore[no-untyped-call]
+    log("connected to Slack")

@@ -1,6 +1,5 @@
 """A message's attached files, as logs."""
 
-import os
 import re
 
 from slack_sdk.errors import SlackApiError
@@ -39,7 +38,7 @@ def _logs_in(file: File) -> list[Document]:
         raise InputError(
             f"it is over the limit of {MAX_LOG_BYTES // MIB} MiB. Compress it, or run `smtriage diagnose`."
         )
-    token = {"Authorization": f"Bearer {os.environ.get('SLACK_BOT_TOKEN', '').strip()}"}
+    token = {"Authorization": f"Bearer {web_client().token}"}
     data = download(file.url, allowed=_is_slack, limit=MAX_LOG_BYTES, headers=token)
     # To someone who may not see a file, Slack sends its sign-in page with status 200.
     if data[:15].lower() == b"<!doctype html>" and len(data) != file.size:

@@ -50,7 +50,9 @@ def from_shortcut(body: Payload) -> Question:
 def _about(message: Payload, **fields: Any) -> Question:
     shared = [file for part in (message, *message.get("attachments", ())) for file in part.get("files") or ()]
     text = "\n".join(dict.fromkeys(filter(None, _texts(message))))
-    return Question(text=_kept(text), files=tuple(shared), thread=message.get("thread_ts") or message.get("ts"), **fields)
+    return Question(
+        text=_kept(text), files=tuple(shared), thread=message.get("thread_ts") or message.get("ts"), **fields
+    )
 
 
 def _texts(message: Payload) -> Iterator[str | None]:
