@@ -56,6 +56,7 @@ def test_a_whole_library_that_does_not_run_is_not_called_normal(audited):
         ("sm90/ops.so", "sm100/ops.so"),
         ("ops_sm_90a.so", "ops_sm_100f.so"),
         ("opsSm90.so", "opsSm10x.so"),
+        ("ops_cuda118.so", "ops_cuda130.so"),
         ("ops_90.so", "ops_100.so"),
         ("ops_hopper.so", "ops_blackwell.so"),
     ],

@@ -74,6 +74,7 @@ def test_fatbins_outside_the_usual_section_count_and_a_stray_magic_number_does_n
 def test_the_driver_links_relocatable_code_again_only_if_it_can_load_every_part(parts, runs):
     data = elf({".nv_fatbin": fatbin("sm_80"), "__nv_relfatbin": b"".join(map(fatbin, parts))})
     assert judged(data).runs == runs
+    assert set(judged(data).targets) == {"sm_80", *" ".join(parts).split()}
 
 
 @pytest.mark.parametrize(

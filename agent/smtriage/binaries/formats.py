@@ -62,7 +62,8 @@ def _read_elf(window: Window) -> Code:
     inside = [(name, found) for name, section in sections for found in _filling(section, fatbins)]
     relocatable = {found for name, found in inside if name == _RELOCATABLE and found.images}
     loaded = [found for found in fatbins if found.images and found not in relocatable]
-    return Code(Counter(_after_device_link(loaded, relocatable)), linked=file.is_linked)
+    parts = frozenset().union(*(found.images for found in relocatable))
+    return Code(Counter(_after_device_link(loaded, relocatable)), parts, linked=file.is_linked)
 
 
 def _after_device_link(loaded: list[Fatbin], relocatable: set[Fatbin]) -> list[Container]:

@@ -35,9 +35,10 @@ Container = frozenset[Image]
 @dataclass
 class Code:
     containers: Counter[Container] = field(default_factory=Counter)
+    relocatable: frozenset[Image] = frozenset()  # of the parts that were linked into one of the containers
     linked: bool = True  # a library or a program, rather than a part of one
     problem: str | None = None  # why there may be more than this
 
     @property
     def images(self) -> list[Image]:
-        return sorted({image for container in self.containers for image in container})
+        return sorted(self.relocatable.union(*self.containers))

@@ -34,7 +34,7 @@ def judge_binary(holding: Holding, arch: Arch, hardware: Hardware) -> Binary:
     if code.problem:
         reason = f"It {code.problem}."
     elif runs == "no":
-        reason = f"It is built for {listed(code.images)}, and {arch} loads none of that."
+        reason = f"It is built for {listed(frozenset().union(*code.containers))}, and {arch} loads none of that."
     else:
         clauses = [
             _through(loaded, total, ptx, driver) if loaded else "",

@@ -5,9 +5,10 @@ import hashlib
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from smtriage.files import Document
 from smtriage.gates import Gate
@@ -29,18 +30,10 @@ class _Line:
 
 
 def render_html(report: AuditReport) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(_FOLDER),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: paint(value) if type(value) is str else value,  # no control or direction characters
-    )
     style, script = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("matrix.css", "matrix.js"))
     holes = [gate.arch for gate in report.gates if gate.verdict == "excluded"]
     holes += [package.arch for package in report.packages if package.runs == "no"]
-    return environment.get_template("matrix.html").render(
+    return _template().render(
         report=report,
         matrix=matrix,
         holes=Counter(holes),
@@ -50,6 +43,19 @@ def render_html(report: AuditReport) -> str:
         script=script,
         policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
     )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: paint(value) if type(value) is str else value,  # no control or direction characters
+    )
+    return environment.get_template("matrix.html")
 
 
 def _excerpt(document: Document, gate: Gate) -> list[_Line]:

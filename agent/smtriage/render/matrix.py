@@ -13,7 +13,7 @@ from smtriage.jobs.audit_report import AuditedGpu, AuditReport
 OTHERS = AuditedGpu("Others", "others", None)  # for gates about an architecture that was not asked for
 
 _LITERALS = re.compile(r"""(?:(?:"[^"]*"|'[^']*'|\b\d[\w.]*)[\s,;]*)+""")
-_FILES_SHOWN_APART = 12
+_MOST_APART = 5  # more like files than this share a row
 
 
 @dataclass(frozen=True)
@@ -133,11 +133,11 @@ def _binary_rows(packages: list[Package]) -> list[BinaryRow]:
     if list(by_path) == [packages[0].name]:
         return []
     groups: dict[Hashable, list[dict[str, Binary]]] = defaultdict(list)
-    for path, cells in by_path.items():
-        likeness = tuple((binary.targets, binary_state(binary)) for binary in cells.values())
-        groups[likeness if len(by_path) > _FILES_SHOWN_APART else path].append(cells)
+    for cells in by_path.values():
+        groups[tuple((binary.targets, binary_state(binary)) for binary in cells.values())].append(cells)
+    folded = [part for like in groups.values() for part in ([like] if len(like) > _MOST_APART else zip(like))]
     rows, home = [], packages[0].path
-    for cells, *others in groups.values():
+    for cells, *others in folded:
         first = next(iter(cells.values()))
         # The package's path is a wheel, a folder of kernels, or the metadata folder that lies beside its files.
         name = first.path.removeprefix(f"{home}/").removeprefix(f"{posixpath.dirname(home)}/")

@@ -1,0 +1,70 @@
+import json
+
+import pytest
+
+from tests.support.binaries import library
+
+GATE = 'def run(sm):\n    if sm not in (90, 100):\n        raise RuntimeError("unsupported GPU")\n'
+
+
+def test_json_has_the_fixed_keys(smtriage, write):
+    write("run.py", GATE)
+    write("pkg/_C.so", library("sm_90a sm_100a"))
+    result = smtriage("audit", "--gpu", "B300", "--format", "json")
+    report = json.loads(result.stdout)
+    assert result.returncode == 1
+    assert {"schema": 1, "arch": "sm_103", "like": "sm_100"}.items() <= report.items()
+    (gate,), (binary,) = report["gates"], report["binaries"]
+    assert {
+        "path": "run.py",
+        "line": 2,
+        "end_line": 2,
+        "verdict": "excluded",
+        "effect": "fails",
+    }.items() <= gate.items()
+    assert {"path": "pkg/_C.so", "targets": ["sm_90a", "sm_100a"], "runs": "no", "via": None}.items() <= binary.items()
+
+
+def test_the_patch_applies_changes_no_file_and_comes_with_its_warning(smtriage, write, git):
+    source = write("run.py", GATE)
+    result = smtriage("audit", "--gpu", "B300", "--patch")
+    assert (result.returncode, source.read_text()) == (1, GATE)
+    assert "on the hardware" in result.stderr
+    git("apply", stdin=result.stdout.encode())
+    again = smtriage("audit", "--gpu", "B300", "--patch")
+    assert (again.returncode, again.stdout) == (0, "")
+    assert "nothing to patch" in again.stderr
+
+
+def test_a_baseline_keeps_only_new_gates_in_the_ci_formats(smtriage, write):
+    write("old.py", GATE)
+    assert smtriage("audit", "--gpu", "B300", "--write-baseline", "accepted.json").returncode == 0
+    write("new.py", GATE)
+    github, sarif = (
+        smtriage("audit", "--gpu", "B300", "--baseline", "accepted.json", "--format", name)
+        for name in ("github", "sarif")
+    )
+    assert (github.returncode, github.stdout.count("\n")) == (1, 1)
+    assert github.stdout.startswith("::error file=new.py,line=2,")
+    (run,) = json.loads(sarif.stdout)["runs"]
+    (result,) = run["results"]
+    assert result["ruleId"] in [rule["id"] for rule in run["tool"]["driver"]["rules"]]
+
+
+def test_a_binary_can_be_piped_in(smtriage):
+    result = smtriage("audit", "-", "--gpu", "B300", stdin=library("sm_100"), text=False)
+    assert (result.returncode, b"<stdin>: runs" in result.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--gpu", "B3000"], "Did you mean B300"),
+        (["--gpu", "B300"], "nothing to audit"),
+        (["--patch", "--format", "json"], "--patch prints a diff"),
+    ],
+)
+def test_bad_usage_exits_2(arguments, message, smtriage):
+    result = smtriage("audit", *arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr

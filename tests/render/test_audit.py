@@ -1,0 +1,57 @@
+import re
+
+from smtriage.gates import Place
+from smtriage.render.audit import TEST_IT, patch_notes, render_audit
+from tests.support.audits import gate, report_of, widened
+
+
+def plain(report):
+    return re.sub(r"\x1b\[[\d;]+m", "", render_audit(report))
+
+
+def test_failures_come_first_and_tests_last():
+    text = plain(
+        report_of(
+            gate("tests/test_a.py", in_test=True),
+            gate("tiles.py", verdict="tuning"),
+            gate("a.py", effect="fallback"),
+            gate("z.py", comment="B300 is untested"),
+        )
+    )
+    order = ["z.py:3: fails", "B300 is untested", "a.py:3: fallback", "kernels 1.0: does not run", "tiles.py", "tests/"]
+    assert sorted(order, key=text.index) == order
+    assert "B300 (sm_103): shut out by 3 gates" in text
+    assert 'TORCH_CUDA_ARCH_LIST="10.3a"' in text
+
+
+def test_like_lines_are_one_item_and_unlike_ones_are_not():
+    lists = [widened("gen.py", line, condition=f"sms=[100, {110 + line % 2 * 10}]") for line in range(1, 74)]
+    text = plain(report_of(*lists, gate("gen.py", 80), gate("gen.py", 90, verdict="justified")))
+    assert text.count("gen.py:") == 3
+    assert "gen.py:1: fails (73 like lines)" in text
+    assert "--patch widens 73 gates and leaves 1 to a person." in text
+    assert TEST_IT in text
+
+
+def test_a_use_is_left_to_a_person_only_if_its_helper_is():
+    uses = [gate("use.py", line, rule="gate-use", related=(Place("helper.py", line, line),)) for line in (1, 2)]
+    notes = list(patch_notes(report_of(widened("helper.py", 1), gate("helper.py", 2), *uses)))
+    assert [note.split(": ")[1] for note in notes[:-1]] == ["helper.py:2", "use.py:2"]
+
+
+def test_several_gpus_give_a_matrix():
+    gates = [gate(), gate(arch="sm_120", verdict="justified"), gate("list.py", arch="sm_110", verdict="undecided")]
+    assert plain(report_of(*gates, gpu=["B200", "B300", "RTX 5090"])).splitlines()[:5] == [
+        "B200  B300  RTX 5090  Others",
+        " ✓     ✗       ■        ·     csrc/run.cu:3  sm == 100",
+        " ✓     ·       ·        ?     list.py:3  sm == 100",
+        " ●     ✗       ✗        ·     kernels 1.0",
+        " ○     ○       ○        ·     fine.so",
+    ]
+
+
+def test_source_cannot_steer_the_terminal():
+    escape = "\x1b]0;title\x07"
+    hostile = widened(f"{escape}.py", condition=escape, reason=escape, comment=escape, patched=escape)
+    for gpu in ("B300", ["B300", "H100"]):
+        assert "\x1b]" not in render_audit(report_of(hostile, gpu=gpu, member=f"{escape}.so"))
