@@ -1,6 +1,6 @@
 """Reading the statements that a text makes about GPUs, and judging them against the facts."""
 
-from smtriage.claims.checker import check_document
+from smtriage.claims.checker import SUMMARIES, check_document
 from smtriage.claims.vetting import Vetted, vet
 
-__all__ = ["Vetted", "check_document", "vet"]
+__all__ = ["SUMMARIES", "Vetted", "check_document", "vet"]

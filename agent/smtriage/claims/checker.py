@@ -1,30 +1,108 @@
-"""From a document to its findings."""
+"""From a document to its findings: lower it to blocks, pair what they mention, and judge each pair."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from smtriage.claims.anchors import Anchors
+from smtriage.claims.claim import Claim
+from smtriage.claims.formats import is_read_by_line, language_of, reader_for
+from smtriage.claims.pairer import claims_in, claims_of_existence
+from smtriage.claims.records import claims_about
+from smtriage.claims.reseeding import reseeds
+from smtriage.claims.retired import RETIRED_FACT, find_retired, judge_retired
+from smtriage.claims.rules import RULES
+from smtriage.claims.rules.verdict import Verdict
+from smtriage.claims.runs import Block, Run
+from smtriage.claims.sentences import Reading
+from smtriage.claims.stance import discredits
 from smtriage.files import Document
 from smtriage.findings import Finding
 from smtriage.hardware import Hardware
 from smtriage.settings import TeamFact
 
+SUMMARIES = {rule.name: rule.summary for rule in RULES} | RETIRED_FACT
+
+# Its signatures and examples quote error messages.
+_PLAYBOOK_FRONT_MATTER = re.compile(r"---[ \t]*\n(?:(?!---|playbook:).*\n)*+playbook:.*\n(?:(?!---).*\n)*+---")
+_SUBJECTS_BY_RANK = ("gpu", "generation", "arch")
+
 
 def check_document(document: Document, hardware: Hardware, team_facts: Sequence[TeamFact] = ()) -> list[Finding]:
-    return [
-        Finding.at(
-            document,
-            value.start,
-            value.end,
-            rule="wrong-arch",
-            severity="error",
-            fix=str(gpu.arch),
-            message=f"{gpu.text} is {gpu.arch}, not {value.text}",
-            source=gpu.gpus[0].sources[0],
-        )
-        for gpu, value in pairwise(hardware.mentions(document.text))
-        if gpu.gpus
-        and gpu.arch
-        and value.target
-        and gpu.arch not in value.archs
-        and document.text[gpu.end : value.start].strip(" `*") in ("(", "is")
+    """Its name says how a document is read."""
+    retired = find_retired(document.text, team_facts)
+    starts = [found.start for found in retired]
+    by_value: dict[int, list[Claim]] = defaultdict(list)
+    verdicts: list[tuple[str, Verdict]] = []
+    for block, reading in _blocks(document, hardware, starts):
+        sentences = reading.sentences(block)
+        heading = frozenset(token.tag for token in reading.heading(block))
+        claims = [
+            *claims_in(sentences, heading, block.run.medium),
+            *claims_about(block, reading),
+            *claims_of_existence(sentences, block.run.medium, hardware),
+        ]
+        here = retired[bisect_left(starts, block.run.offsets[0]) : bisect_right(starts, block.run.offsets[-1])]
+        if (claims or here) and not _is_discredited(block, reading):
+            for claim in claims:
+                by_value[claim.value.start].append(claim)
+            judged = (judge_retired(found, block, sentences, hardware) for found in here)
+            verdicts += [("retired-fact", verdict) for verdict in judged if verdict]
+    verdicts += [verdict for claims in by_value.values() for verdict in _judge(claims, hardware)]
+    distinct = {(verdict.at.start, verdict.message): (rule, verdict) for rule, verdict in verdicts}
+    return [_finding(document, *distinct[key]) for key in sorted(distinct)]
+
+
+def _blocks(document: Document, hardware: Hardware, others: Sequence[int]) -> Iterator[tuple[Block, Reading]]:
+    """Those that hold an anchor."""
+    text, language = document.text, language_of(document.path)
+    anchors = Anchors(text, hardware, others, in_prose=not is_read_by_line(language))
+    if not anchors:
+        return
+    front_matter = _PLAYBOOK_FRONT_MATTER.match(text)
+    whole = [(front_matter.end() if front_matter else 0, len(text))]
+    for start, end in anchors.stretches() if is_read_by_line(language) else whole:
+        reading = Reading(hardware)
+        for block in Block.group(reader_for(language)(Run(text[start:end], range(start, end)))).descendants():
+            if anchors.any_in(block.run):
+                yield block, reading
+
+
+def _is_discredited(block: Block, reading: Reading) -> bool:
+    headings = (block.key, *(ancestor.run for ancestor in block.ancestors()))
+    return any(discredits(reading.tokens(run)) for run in headings)
+
+
+def _judge(claims: list[Claim], hardware: Hardware) -> Iterator[tuple[str, Verdict]]:
+    """All the claims about one value. If it is wrong for a GPU, it is not reported again for the GPU's generation."""
+    judged = [
+        (claim, rule.name, rule.judge(claim, hardware))
+        for claim in claims
+        for rule in RULES
+        if rule.value == claim.value.tag and claim.relation in rule.relations and claim.stance != "quoted"
     ]
+    wrong = [(claim, rule, verdict) for claim, rule, verdict in judged if verdict]
+    first = min((claim.subject.tag for claim, _, _ in wrong), key=_SUBJECTS_BY_RANK.index, default=None)
+    is_shared = len({claim.subject.start for claim, _, _ in judged if claim.subject.tag in ("gpu", first)}) > 1
+    for claim, rule, verdict in wrong:
+        if claim.subject.tag == first:
+            fix = verdict.fix if claim.rewritable and not is_shared else None
+            yield rule, replace(verdict, fix=fix, doubtful=verdict.doubtful or claim.stance == "doubtful")
+
+
+def _finding(document: Document, rule: str, verdict: Verdict) -> Finding:
+    at = verdict.at
+    is_plainly_written = document.text[at.start : at.end] == at.text and "\n" not in at.text
+    return Finding.at(
+        document,
+        at.start,
+        at.end,
+        rule=rule,
+        severity="warning" if verdict.doubtful else "error",
+        message=verdict.message,
+        fix=verdict.fix if is_plainly_written and not verdict.doubtful else None,
+        source=verdict.source,
+        reseeds=reseeds(document.path),
+    )

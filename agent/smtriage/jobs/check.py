@@ -1,19 +1,32 @@
-"""Find wrong GPU facts in files."""
+"""Find wrong GPU facts in files, and correct those that have one right answer."""
 
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
-from smtriage.claims import check_document
-from smtriage.files import Document, find_files, read_documents
+from smtriage import progress
+from smtriage.claims import SUMMARIES, check_document
+from smtriage.edits import apply_edits
+from smtriage.errors import InputError
+from smtriage.files import Document, find_files, read_document, read_documents
 from smtriage.findings import Finding
 from smtriage.hardware import load_hardware
+from smtriage.jobs.baseline import not_in_baseline
+from smtriage.jobs.ignores import UNUSED_IGNORE, apply_ignores
+from smtriage.jobs.since import Change
+from smtriage.knowledge.validation import validate_playbook
 from smtriage.settings import Settings, load_settings
+
+RULES = SUMMARIES | {"invalid-playbook": "A playbook in smtriage's format does not load."} | UNUSED_IGNORE
 
 
 @dataclass(frozen=True)
 class CheckReport:
     files: int
-    findings: list[Finding]
+    findings: list[Finding]  # the copies of one fact together, and those that re-seed first
     notices: list[str]
 
 
@@ -23,12 +36,67 @@ def check(
     baseline: str | Path | None = None,
     settings: Settings | None = None,
 ) -> CheckReport:
+    """Check files, folders or documents; by default, the working directory."""
     settings = settings or load_settings()
-    hardware = load_hardware(settings.gpus)
-    notices: list[str] = []
-    on_disk = find_files(
-        [Path(p) for p in paths or ["."] if not isinstance(p, Document)], settings.exclude, settings.root
+    hardware, facts = load_hardware(settings.gpus), settings.facts
+
+    def findings_in(document: Document) -> list[Finding]:
+        found = [*check_document(document, hardware, facts), *validate_playbook(document)]
+        return list(chain(*apply_ignores(document, found, RULES)))
+
+    named = [Path(path) for path in paths or ["."] if not isinstance(path, Document)]
+    on_disk = _files(named, settings)
+    change = Change(since, _folder_of(named)) if since is not None else None
+    files, findings, notices = 0, [], list[str]()
+    given = (path for path in paths if isinstance(path, Document))
+    for document in chain(given, read_documents(progress.counted(on_disk, "Checking files"), notices)):
+        files += 1
+        findings += findings_in(document)
+    if not files:
+        raise InputError("; ".join(["there is no text file to check", *notices[:3]]))
+    if change:
+        findings = change.select(findings, findings_in, notices)
+    if baseline is not None:
+        findings = not_in_baseline(Path(baseline), findings)
+    return CheckReport(files, _grouped(findings), notices)
+
+
+def fixes(findings: Sequence[Finding]) -> Iterator[tuple[Document, Document]]:
+    """Each file that the findings can correct, as it is and as it would be."""
+    by_path = defaultdict(list)
+    for finding in findings:
+        if finding.fix is not None:
+            by_path[finding.path].append(finding)
+    for path, fixable in by_path.items():
+        document = read_document(Path(path))
+        yield document, apply_edits(document, [finding.edit(document, finding.fix or "") for finding in fixable])
+
+
+def _files(paths: Sequence[Path], settings: Settings) -> list[Path]:
+    """Excludes prune a search. What the user names is read all the same."""
+    found = (
+        find_files([path], () if _is_excluded(path, settings) else settings.exclude, settings.root) for path in paths
     )
-    documents = [*(p for p in paths if isinstance(p, Document)), *read_documents(on_disk, notices)]
-    findings = [finding for document in documents for finding in check_document(document, hardware, settings.facts)]
-    return CheckReport(len(documents), findings, notices)
+    return list({os.path.abspath(path): path for path in chain.from_iterable(found)}.values())
+
+
+def _is_excluded(path: Path, settings: Settings) -> bool:
+    if not path.is_dir():
+        return True
+    if not settings.exclude or path.resolve() == settings.root.resolve():
+        return False
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(settings.exclude).match_file(f"{os.path.relpath(path, settings.root)}/")
+
+
+def _folder_of(paths: Sequence[Path]) -> Path:
+    first = paths[0] if paths else Path()
+    return first if first.is_dir() else first.parent
+
+
+def _grouped(findings: Sequence[Finding]) -> list[Finding]:
+    copies = defaultdict(list)
+    for finding in sorted(findings, key=lambda f: (f.severity, not f.reseeds, f.path, f.line, f.column)):
+        copies[finding.severity, finding.message].append(finding)
+    return list(chain.from_iterable(copies.values()))

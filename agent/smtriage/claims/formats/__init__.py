@@ -1,0 +1,87 @@
+"""One reader for each format. Each lowers a run of text to blocks."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePosixPath
+
+from smtriage.claims.formats.html import read_html
+from smtriage.claims.formats.notebook import read_notebook
+from smtriage.claims.formats.plain import read_plain, read_separated
+from smtriage.claims.formats.source import ANY, HASHES, SLASHES, Syntax, read_source
+from smtriage.claims.runs import Block, Medium, Run
+
+Reader = Callable[[Run], list[Block]]
+
+TEMPLATE_SUFFIXES = {"j2", "jinja", "jinja2", "tmpl", "tpl", "template", "mustache", "hbs", "in"}
+
+_REMOVED_LINE = re.compile(r"^-.*|^[+ ]", re.MULTILINE)
+_LOOKS_LIKE_CODE = re.compile(r"\w ?= ?[\w\"'(\[{]|[{};]$|\s#\s|^\s*[#$] ", re.MULTILINE)
+
+
+def language_of(path: str) -> str:
+    """`row.html.j2` is html, and a `Dockerfile` is a dockerfile."""
+    parts = PurePosixPath(path).name.lower().split(".")
+    while len(parts) > 1 and parts[-1] in TEMPLATE_SUFFIXES:
+        parts.pop()
+    return parts[0] if parts[0] in ("dockerfile", "cmakelists") else parts[-1]
+
+
+def reader_for(language: str) -> Reader:
+    return _READERS.get(language) or _LINE_READERS.get(language, _read_unknown)
+
+
+def is_read_by_line(language: str) -> bool:
+    """Whether any stretch of its lines can be read without the rest."""
+    return language not in _READERS
+
+
+def _read_markdown(run: Run) -> list[Block]:
+    from smtriage.claims.formats.markdown import read_markdown
+
+    return read_markdown(run, _fence_reader)
+
+
+def _fence_reader(language: str) -> Reader:
+    # Markdown inside Markdown could nest without end.
+    return read_plain if reader_for(language) is _read_markdown or language == "ipynb" else reader_for(language)
+
+
+def _read_diff(run: Run) -> list[Block]:
+    return read_source(run.replace(_REMOVED_LINE).read_as("code"), ANY)
+
+
+def _read_unknown(run: Run) -> list[Block]:
+    return read_source(run.read_as("code"), ANY) if _LOOKS_LIKE_CODE.search(run.text) else read_plain(run)
+
+
+def _source(syntax: Syntax, medium: Medium) -> Reader:
+    return lambda run: read_source(run.read_as(medium), syntax)
+
+
+def _by_language(readers: dict[str, Reader]) -> dict[str, Reader]:
+    return {language: reader for languages, reader in readers.items() for language in languages.split()}
+
+
+_READERS = _by_language(
+    {
+        "md markdown mdx mdc qmd rmd <stdin>": _read_markdown,
+        "html htm xml svg xhtml": read_html,
+        "ipynb": partial(read_notebook, reader_for=reader_for),
+        "csv tsv": read_separated,
+        "rst adoc tex org": read_plain,
+        "diff patch": _read_diff,
+    }
+)
+_LINE_READERS = _by_language(
+    {
+        "yaml yml toml ini cfg conf": _source(HASHES, "data"),
+        "json jsonc json5 jsonl": _source(SLASHES, "data"),
+        "py pyi python sh bash zsh shell ps1 cmake cmakelists dockerfile makefile mk bzl rb jl nix env sbatch slurm": (
+            _source(HASHES, "code")
+        ),
+        "c cc cpp cxx h hh hpp inl cu cuh cuda rs rust go java kt cs js javascript jsx ts typescript tsx swift proto": (
+            _source(SLASHES, "code")
+        ),
+    }
+)

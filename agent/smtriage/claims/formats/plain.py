@@ -1,0 +1,82 @@
+"""Plain text and reStructuredText, which is also what comments and docstrings hold."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from smtriage.claims.formats import tables
+from smtriage.claims.runs import Block, Outline, Run
+
+LINE = re.compile(r"[^\n]+")
+BULLET = re.compile(r"[ \t]*(?:(?:[-*+•]|\d{1,3}[.)])[ \t]+(?:\[[ xX]\] )?)?")
+_PARAGRAPH = re.compile(r"(?:^[^\S\n]*\S[^\n]*\n?)+", re.MULTILINE)
+_FIELD = re.compile(r"\s*(?:[*`:\"]{0,2}\w[^:：=(),\n]{0,48}(?:\([^()\n]{1,30}\)\W{0,3})?(?::[*\s]|：|=| -> | → )|: )")
+_UNDERLINE = re.compile(r"([-=~^*#\"+])\1{2,}\s*")
+_LIST_TABLE_ROW = re.compile(r"^[ \t]*\* +-.*(?:\n[ \t]+(?!\* )\S.*)*", re.MULTILINE)
+_LIST_TABLE_CELL = re.compile(r"^[ \t]*(?:\* +)?-(?: |$)(.*)", re.MULTILINE)
+_TOP = -100
+
+
+def read_plain(run: Run) -> list[Block]:
+    outline = Outline()
+    underlines: dict[str, int] = {}
+    for is_list_table, paragraphs in groupby(run.find_all(_PARAGRAPH), lambda p: bool(_LIST_TABLE_ROW.search(p.text))):
+        if is_list_table:
+            rows = [row for paragraph in paragraphs for row in paragraph.find_all(_LIST_TABLE_ROW)]
+            outline.attach(0, tables.guess_table([row.find_all(_LIST_TABLE_CELL, 1) for row in rows]))
+            continue
+        for paragraph in paragraphs:
+            lines = paragraph.find_all(LINE)
+            if len(lines) > 2 and _UNDERLINE.fullmatch(lines[0].text) and lines[0].text == lines[2].text:
+                del lines[0]
+            if len(lines) > 1 and (under := _UNDERLINE.fullmatch(lines[1].text)) and "  " not in lines[0].text.strip():
+                outline.add(underlines.setdefault(under[1], _TOP + len(underlines)), Block(lines[0]))
+                paragraph = paragraph.cut(paragraph.text.index(lines[1].text) + len(lines[1].text))
+            add_lines(outline, paragraph)
+    return outline.blocks
+
+
+def read_separated(run: Run) -> list[Block]:
+    rows = [tables.separated_cells(line) for line in run.read_as("data").find_all(LINE)]
+    titles = [Block(row[0]) for row in rows if len(row) == 1]
+    return [Block.group(titles), tables.guess_table([row for row in rows if len(row) > 1])]
+
+
+def add_lines(outline: Outline, paragraph: Run, base: float = 0) -> None:
+    """A line that ends in a colon takes the lines below it, as one that is indented less does."""
+    lines = [line for line in paragraph.find_all(LINE) if not tables.RULE.fullmatch(line.text[:200])]
+    if tables.is_comma_separated(lines):
+        outline.attach(base, tables.guess_table([tables.separated_cells(line) for line in lines]))
+        return
+    for piece in _statements(paragraph):
+        if isinstance(piece, Block):
+            outline.attach(base + 0.5, piece)
+            continue
+        marker = BULLET.match(piece.text)[0]  # type: ignore[index]
+        indent = len(marker) - len(marker.lstrip()) + (0.5 if marker.strip() else 0)
+        introduces = piece.text.rstrip(" *_\n").endswith((":", "："))
+        outline.add(base + indent - (0.25 if introduces and not marker.strip() else 0), Block(piece.cut(len(marker))))
+
+
+def _statements(paragraph: Run) -> Iterator[Run | Block]:
+    """Tables, and text with its wrapped lines joined. A bullet or a field starts anew."""
+    spans = [match.span() for match in LINE.finditer(paragraph.text) if not tables.RULE.fullmatch(match[0][:200])]
+    celled = [(span, tables.cells_in(paragraph.cut(*span))) for span in spans]
+    for is_table, group in groupby(celled, lambda line: len(line[1]) > 1):
+        lines = list(group)
+        if is_table and len(lines) > 1:
+            yield tables.guess_table([cells for _, cells in lines])
+            continue
+        first = lines[0][0][0]
+        for ((_, end), _), ((start, next_end), _) in zip(lines, lines[1:], strict=False):
+            line = paragraph.text[start:next_end]
+            if _FIELD.match(line) or BULLET.match(line)[0].strip() or _stands_alone(paragraph.text, first, end, line):  # type: ignore[index]
+                yield paragraph.cut(first, end)
+                first = start
+        yield paragraph.cut(first, lines[-1][0][1])
+
+
+def _stands_alone(text: str, start: int, end: int, following: str) -> bool:
+    """A short line that no lower-case word or bracket carries on was not wrapped."""
+    is_short = end - start < 40 and not re.search(r"(?:\b[a-z]{1,4}|ity|[,(]|[^\0-\x7f])\s*$", text[start:end])
+    return is_short and following.lstrip()[:1] != "(" and not re.match(r"\s*[a-z]+\b", following)

@@ -1,0 +1,91 @@
+"""Source code and data files alike: lines nest by their indentation, and comments and docstrings are prose.
+
+No parser is asked, so that a fragment in a fence, a template or a broken file reads as well as a valid one.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from smtriage.claims.formats.brackets import STRING, split_brackets
+from smtriage.claims.formats.plain import read_plain
+from smtriage.claims.runs import Block, Outline, Run
+
+
+@dataclass(frozen=True)
+class Syntax:
+    line_comment: str  # how a line of comment starts
+    trailing_comment: str
+
+
+HASHES = Syntax(r"\#+!?", r"(?<!\S)\#")
+SLASHES = Syntax(r"//[/!]*|/\*+!?|\*+/|\*(?!\S)", r"(?<!:)//|/\*")
+ANY = Syntax(r"\#+(?!if|el|define)|//+|;+(?=\s)|--(?=\s)", r"(?<!\S)(?:\#(?!if|el|define)|//)")
+
+_SECTION = re.compile(r"\[\[?[\w.\"' -]+\]\]?\s*$")
+_ITEM = re.compile(r"- +(?=[\"']?[\w -]+[\"']?:(?:\s|$))")
+_BLOCK_SCALAR = r"(?P<scalar>[^\n:]{1,80}:[ ][|>][-+]?\n)(?P<folded>(?:(?P=indent)[ ]+[^\n]*\n?|\n)+)"
+_CONTINUED_STRING = re.compile(r"""(?<=[^\s,\[({:=])[ ]?["']\n[ \t]*f?["'](?![^\n]{0,80}["']:)""")
+_TOP = -1
+_LINES_UNDER_A_COMMENT = 3
+
+
+def read_source(run: Run, syntax: Syntax) -> list[Block]:
+    pieces, markers, trailing = _patterns(syntax)
+    run = run.replace(_CONTINUED_STRING, lambda _: " ")
+    outline = Outline()
+    comment: Block | None = None  # the one right above
+    for piece in pieces.finditer(run.text):
+        indent = len(piece["indent"])
+        if piece["comment"]:
+            blocks = read_plain(run.cut(*piece.span()).replace(markers).read_as("prose"))
+            outline.attach(indent, *blocks)
+            comment = blocks[-1] if blocks else None
+        elif piece["string"]:
+            body = run.cut(*piece.span("string"))
+            is_docstring = len(piece["opening"].strip()) < 2
+            blocks = read_plain(body.read_as("prose") if is_docstring else body)
+            outline.attach(indent, Block(run.cut(*piece.span("opening")), blocks))
+        elif piece["scalar"]:
+            body = run.cut(*piece.span("folded"))
+            blocks = read_plain(body) if ">" in piece["scalar"] else read_source(body.read_as("code"), ANY)
+            outline.attach(indent, Block(run.cut(*piece.span("scalar")), blocks))
+        elif piece["line"]:
+            line = _add_line(outline, indent, run.cut(*piece.span("line")), trailing)
+            if comment and len(comment.children) < _LINES_UNDER_A_COMMENT:
+                comment.children.append(Block(line))
+            continue
+        comment = comment if piece["comment"] else None
+    return outline.blocks
+
+
+def _add_line(outline: Outline, indent: int, line: Run, trailing: re.Pattern[str]) -> Run:
+    """Returns its code, without the comment."""
+    if line.text.startswith("---"):
+        outline.add(_TOP, Block.group())
+    if item := _ITEM.match(line.text):
+        outline.add(indent + 0.5, Block.group())
+        indent, line = indent + item.end(), line.cut(item.end())
+    remarks = []
+    if mark := next((match for match in trailing.finditer(line.text) if match["mark"]), None):
+        line, remarks = line.cut(0, mark.start()), [Block(line.cut(mark.end()).read_as("prose"))]
+    level = _TOP if indent == 0 and _SECTION.match(line.text) else indent + 0.5 * line.text.startswith("- ")
+    head, unclosed = split_brackets(line)
+    head.children[:0] = remarks
+    outline.attach(level, head)
+    outline.reopen(level, unclosed)
+    return line
+
+
+@cache
+def _patterns(syntax: Syntax) -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
+    pieces = rf"""^(?P<indent>[ \t]*+)
+        (?: (?P<comment>(?:{syntax.line_comment})[^\n]*(?:\n[ \t]*(?:{syntax.line_comment})[^\n]*)*)
+          | (?P<opening>[^\n"'\#]*+)(?P<quotes>\"\"\"|''')(?P<string>(?s:.+?))(?:(?P=quotes)[^\n]*|\Z)
+          | {_BLOCK_SCALAR}
+          | (?P<line>[^\n]*) )"""
+    return (
+        re.compile(pieces, re.MULTILINE | re.VERBOSE),
+        re.compile(rf"^[ \t]*(?:{syntax.line_comment})|\*/$", re.MULTILINE),
+        re.compile(rf"{STRING}|(?P<mark>{syntax.trailing_comment})"),
+    )

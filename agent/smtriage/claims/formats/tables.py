@@ -1,0 +1,64 @@
+"""Tables, read by row and by column."""
+
+import re
+from collections.abc import Sequence
+
+from smtriage.claims.runs import Block, Run
+
+RULE = re.compile(r"[\s|+:]*[-=─━═][-=─━═\s|+:┌┬┐├┼┤└┴┘╭╮╰╯]{2,}|\s*[┌├└╭╰][─┬┼┴┐┤┘╮╯]+\s*|\s*\\(?:hline|\w+rule)\s*")
+_PIPED = re.compile(r"(?:^\s*[|│]|^|[|│])((?:\\.|[^|│\\])+|(?=[|│]))")
+_ALIGNED = re.compile(r"(\S+(?: \S+)*)")
+_TYPESET = re.compile(r"(?:^|&)([^&]*)")
+_SEPARATED = {mark: re.compile(rf'(?:^|{mark})\s*("[^"]*"|[^{mark}]*)') for mark in ",;\t"}
+_PADDED_FIELD = re.compile(r":\s\s|\s\s(?:[:=#]|->|→|//)|[.,]$|[a-z]\.  [A-Z]")
+_DIGIT = re.compile(r"\d")
+
+
+def table(rows: Sequence[Sequence[Run]], *, has_header: bool) -> Block:
+    header, body = (rows[0], rows[1:]) if has_header and rows else ((), rows)
+    by_row = [
+        Block.group(
+            [Block(cell, key=header[i] if i < len(header) else None) for i, cell in enumerate(row)], is_row=True
+        )
+        for row in body
+    ]
+    columns = [Block(heading) for heading in header] or [Block.group() for _ in (body[0] if body else ())]
+    for row in body:
+        if row and row[0].text.strip():
+            for column, cell in zip(columns[1:], row[1:], strict=False):
+                column.children.append(Block(cell, key=row[0]))
+    return Block.group([*(Block.group([column]) for column in columns), *by_row])
+
+
+def guess_table(rows: Sequence[Sequence[Run]]) -> Block:
+    """Where nothing marks a header, a first row is one if it has no digit, or if its first cell alone has none."""
+    first = [bool(_DIGIT.search(cell.text)) for cell in rows[0]] if rows else []
+    return table(rows, has_header=not any(first) or (not first[0] and len(rows) > 1 and not _has_digit(rows[1][:1])))
+
+
+def piped_cells(line: Run) -> list[Run]:
+    return line.cut(0, len(line.text.rstrip())).find_all(_PIPED, 1)
+
+
+def separated_cells(line: Run) -> list[Run]:
+    return line.find_all(_SEPARATED[max(_SEPARATED, key=line.text.count)], 1)
+
+
+def cells_in(line: Run) -> list[Run]:
+    """Of a line of plain text. One cell means that it is no row."""
+    text = line.text.strip()
+    if "|" in text or "│" in text:
+        return piped_cells(line)
+    if text.endswith("\\\\"):
+        return line.find_all(_TYPESET, 1)
+    return [line] if _PADDED_FIELD.search(text) else line.find_all(_ALIGNED, 1)
+
+
+def is_comma_separated(lines: Sequence[Run]) -> bool:
+    counts = {line.text.count(",") for line in lines}
+    ends_as_prose = any(line.text.rstrip().endswith((",", ".", ":")) for line in lines)
+    return len(lines) > 1 and len(counts) == 1 and 0 not in counts and not ends_as_prose and not _has_digit(lines[:1])
+
+
+def _has_digit(runs: Sequence[Run]) -> bool:
+    return any(_DIGIT.search(run.text) for run in runs)

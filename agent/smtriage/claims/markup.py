@@ -1,0 +1,37 @@
+"""Taking inline markup out of a run, so that only its words are left."""
+
+import html
+import re
+import unicodedata
+
+from smtriage.claims.runs import Run
+
+INLINE_TAGS = "a|abbr|b|big|code|del|em|font|i|ins|kbd|mark|s|samp|small|span|strike|strong|sub|sup|tt|u|var"
+
+_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\[nt](?![a-z]{3,}\{)|\\[^\w\s]|\\_|&#?\w{2,8};|[^\0-\x7f\u4e00-\u9fff]")
+_MARKUP = re.compile(
+    rf"""(?P<withdrawn> ~~[^~]{{1,500}}~~ | <(?P<struck>del|s|strike)\b[^<>]{{0,200}}>.{{0,500}}?</(?P=struck)>
+           | \{{\{{[^{{}}]{{0,200}}\}}\}} | \$\{{\w+\}} | (?<!\]\()\bhttps?://[^\s<>"')\]]+ )
+       | (?P<gap> </?(?:br|p|li|div|td|th)\b[^<>]{{0,500}}> | \{{%[^{{}}]{{0,200}}%\}} )
+       | </?(?:{INLINE_TAGS})(?:\s[^<>]{{0,500}})?>
+       | !?\[(?=[^\[\]]{{1,200}}\](?:\([^()\s]{{1,500}}\)|\[[\w -]{{0,40}}\](?![\[\]])))
+       | \](?:\([^()\s]{{1,500}}\)|\[[\w -]{{0,40}}\](?![\[\]])) | \[\^\w{{1,20}}\]
+       | :[a-z]{{2,12}}:(?=`) | \\[a-z]{{2,12}}(?=\{{) | \*+ | (?<![a-z0-9_])_+ | (?<!_)_+(?![a-z0-9_])""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_LOOKALIKES = {"‐": "-", "−": "-", "’": "'", "‘": "'", "\u200b": "", "\u00ad": "", "\ufeff": "", "®": "", "™": ""}
+
+
+def without_markup(run: Run) -> Run:
+    """What is struck out, a placeholder or an address leaves a word that means nothing."""
+    return run.replace(_ESCAPE, _unescaped).replace(
+        _MARKUP, lambda m: " x " if m["withdrawn"] else " " * bool(m["gap"])
+    )
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    written = match[0]
+    if written.startswith("\\"):
+        written = chr(int(written[2:], 16)) if written[1] == "u" else " " if written[1] in "nt" else written[1]
+    plain = _LOOKALIKES.get(written := html.unescape(written), unicodedata.normalize("NFKC", written))
+    return _LOOKALIKES.get(plain, plain)

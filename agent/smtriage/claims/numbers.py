@@ -1,0 +1,85 @@
+"""Bare numbers become terms only where a label says what they are: 12.0 is a toolkit, a capability or neither."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from smtriage.claims.tokens import Token
+from smtriage.hardware import Hardware, Mention, parse_target
+
+# What may stand between a label and its number.
+_TOWARDS_A_CAPABILITY = frozenset(
+    "gpu generation arch is are has colon arrow of for on to open close comma and slash semi dash hyphen min below up ptx "
+    "device name example both respectively build".split()
+)
+_REACH = {
+    "capability": _TOWARDS_A_CAPABILITY,
+    "major": frozenset(("colon", "min", "below", "is")),
+    "cuda": frozenset(("colon", "min", "open", "close")),
+    "unit": frozenset(("colon", "close", "per")),
+}
+_LISTING = frozenset(("comma", "slash", "and", "semi", "to", "hyphen", "dash", "ptx", "up"))
+_CARD_NUMBER = re.compile(r"[1-5]0[5-9]0")
+_FARTHEST = 60
+
+
+def read_numbers(tokens: Sequence[Token], heading: Sequence[Token], hardware: Hardware) -> list[Token]:
+    """The heading is read as if it stood before the tokens."""
+    read = list(heading[-_FARTHEST:])
+    first = len(read)
+    for index, token in enumerate(tokens):
+        if token.tag == "number":
+            token = _term(token, read[-_FARTHEST:], tokens[index + 1 : index + 6], hardware) or token
+        read.append(token)
+    return read[first:]
+
+
+def _term(token: Token, before: Sequence[Token], after: Sequence[Token], hardware: Hardware) -> Token | None:
+    label = _label(before)
+    is_dotted = "." in token.text
+    if label == "cuda":
+        return replace(token, tag="toolkit") if re.fullmatch(r"\d\d?(\.\d+)*", token.text) else None
+    if label == "unit":
+        return replace(token, tag="size")
+    if label == "major":
+        return _as_arch(token, f"{token.text}.{_minor(after)}", hardware)
+    counts_something = not is_dotted and after and after[0].tag in ("word", "device", "capability", "artifact", "gpu")
+    if (label == "capability" or _continues_a_list(before)) and not counts_something:
+        if term := _as_arch(token, token.text.replace("{", "(").replace("}", ")"), hardware):
+            return term
+    if _CARD_NUMBER.fullmatch(token.text) and not (before and before[-1].tag in ("colon", "beside", "word", "hyphen")):
+        mentions = hardware.mentions(f"RTX {token.text}")
+        return replace(token, tag="gpu", mention=mentions[0]) if mentions else None
+    return None
+
+
+def _label(before: Sequence[Token]) -> str | None:
+    between: set[str] = set()
+    for token in reversed(before):
+        if token.tag in _REACH:
+            return token.tag if between <= _REACH[token.tag] else None
+        between.add(token.tag)
+    return None
+
+
+def _continues_a_list(before: Sequence[Token]) -> bool:
+    """As the second number of `sm_80/86` does."""
+    tags = [token.tag for token in before[-3:]]
+    return bool(tags) and tags[-1] in _LISTING and next((t for t in tags[::-1] if t not in _LISTING), None) == "arch"
+
+
+def _minor(after: Sequence[Token]) -> str:
+    """The 3 of `major == 10 and minor == 3`."""
+    for name, equals, number in zip(after, after[1:], after[2:], strict=False):
+        if name.text.lower() == "minor" and equals.tag == "colon" and number.tag == "number":
+            return number.text
+    return "x"
+
+
+def _as_arch(token: Token, written: str, hardware: Hardware) -> Token | None:
+    target = parse_target(written)
+    if target and target.sm in hardware.archs:
+        mention = Mention(0, 0, written, "target", (hardware.archs[target.sm],), target=target)
+        return replace(token, tag="arch", mention=mention)
+    majors = [mention for mention in hardware.mentions(f"sm {written}") if mention.kind == "major" and mention.archs]
+    return replace(token, tag="arch", mention=majors[0]) if majors else None

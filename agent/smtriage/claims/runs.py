@@ -1,0 +1,101 @@
+"""What every format is lowered to: runs of text that keep their offsets, nested in blocks."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+# Prose may be rewritten, data only inside a sentence, and code never.
+Medium = Literal["prose", "data", "code"]
+
+MAX_DEPTH = 40
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    text: str
+    offsets: Sequence[int]  # of each character, in the document
+    medium: Medium = "prose"
+
+    def cut(self, start: int, end: int | None = None) -> "Run":
+        return Run(self.text[start:end], self.offsets[start:end], self.medium)
+
+    def read_as(self, medium: Medium) -> "Run":
+        return Run(self.text, self.offsets, medium)
+
+    def replace(self, pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str] = lambda _: "") -> "Run":
+        pieces: list[str] = []
+        offsets: list[int] = []
+        position = 0
+        for match in pattern.finditer(self.text):
+            new = replacement(match)
+            pieces += self.text[position : match.start()], new
+            offsets += self.offsets[position : match.start()]
+            offsets += [self.offsets[match.start()] for _ in new]
+            position = match.end()
+        if not pieces:
+            return self
+        return Run("".join(pieces) + self.text[position:], [*offsets, *self.offsets[position:]], self.medium)
+
+    def find_all(self, pattern: re.Pattern[str], group: int = 0) -> list["Run"]:
+        return [self.cut(*match.span(group)) for match in pattern.finditer(self.text)]
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """A heading, paragraph, line, cell or field, with what stands under it."""
+
+    run: Run
+    children: list["Block"] = field(default_factory=list)
+    key: Run | None = None  # a cell's heading
+    is_row: bool = False  # its children are cells, which belong together even without headings
+    parent: "Block | None" = field(default=None, repr=False)
+    index: int = 0
+
+    @classmethod
+    def group(cls, children: Sequence["Block"] = (), *, is_row: bool = False) -> "Block":
+        return cls(Run("", ()), list(children), is_row=is_row)
+
+    def descendants(self) -> list["Block"]:
+        """In reading order. Each learns where it stands."""
+        found = []
+        for index, child in enumerate(self.children):
+            child.parent, child.index = self, index
+            found.append(child)
+            if child.children:
+                found += child.descendants()
+        return found
+
+    def ancestors(self) -> Iterator["Block"]:
+        block = self
+        while block.parent:
+            yield (block := block.parent)
+
+    def siblings(self, reach: int) -> list["Block"]:
+        """With itself, and no farther away than `reach`."""
+        return self.parent.children[max(self.index - reach, 0) : self.index + reach + 1] if self.parent else []
+
+
+class Outline:
+    """Nests blocks by level: each goes under the last one of a lower level. Past MAX_DEPTH they are siblings."""
+
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self._open: list[tuple[float, Block]] = []
+
+    def close(self, level: float) -> None:
+        while self._open and self._open[-1][0] >= level:
+            self._open.pop()
+
+    def attach(self, level: float, *blocks: Block) -> None:
+        """Add blocks that take nothing more under them."""
+        self.close(level)
+        (self._open[-1][1].children if self._open else self.blocks).extend(blocks)
+
+    def add(self, level: float, block: Block) -> None:
+        self.attach(level, block)
+        self.reopen(level, block)
+
+    def reopen(self, level: float, block: Block) -> None:
+        if len(self._open) < MAX_DEPTH:
+            self._open.append((level, block))

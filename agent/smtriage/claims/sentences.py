@@ -1,0 +1,112 @@
+"""Blocks as sentences, with "it" and "the range" replaced by what they refer to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from smtriage.claims.grammar import pattern, shape_of
+from smtriage.claims.numbers import read_numbers
+from smtriage.claims.runs import Block, Run
+from smtriage.claims.tokens import Token, tokenize
+from smtriage.hardware import Hardware
+
+MAX_SENTENCE_WORDS = 200
+
+_PRONOUN = "(^ | [semi dash but] | comma and) (?P<pronoun> it device? | (?<! .) device) (?= [is has capability])"
+_RANGE_LEFT_OPEN = "[outside inside] word{0,2} range (?! of? open? from? arch)"
+_RANGE = "arch (to | below [word capability]{1,2} below) arch"
+
+
+@dataclass(eq=False)
+class Sentence:
+    tokens: list[Token]
+    shape: str = field(init=False)
+    tags: frozenset[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        tags = [token.tag for token in self.tokens]
+        self.shape, self.tags = shape_of(tags), frozenset(tags)
+
+    @classmethod
+    def of(cls, *parts: Sequence[Token]) -> "Sentence":
+        return cls([token for part in parts for token in part])
+
+    def fits(self, notation: str) -> bool:
+        return bool(pattern(notation).search(self.shape))
+
+    def terms(self, span: tuple[int, int], tags: Sequence[str]) -> list[Token]:
+        return [token for token in self.tokens[span[0] : span[1]] if token.tag in tags]
+
+
+class Reading:
+    """One document's blocks, each split into words only when someone asks, and only once."""
+
+    def __init__(self, hardware: Hardware) -> None:
+        self._hardware = hardware
+        self._tokens: dict[Run, list[Token]] = {}
+        self._sentences: dict[Block, list[Sentence]] = {}
+        self._fields: dict[Block, Sentence] = {}
+        self._last_range: list[Token] = []
+
+    def tokens(self, run: Run | None) -> list[Token]:
+        if run is None or not run.text:
+            return []
+        if run not in self._tokens:
+            self._tokens[run] = tokenize(run, self._hardware)
+        return self._tokens[run]
+
+    def heading(self, block: Block) -> list[Token]:
+        """What the block stands under: its key, or else the last words of its parent."""
+        return self.tokens(block.key or (block.parent.run if block.parent else None))[-MAX_SENTENCE_WORDS:]
+
+    def sentences(self, block: Block) -> list[Sentence]:
+        if block not in self._sentences:
+            self._sentences[block] = list(self._split(block, self.heading(block)))
+        return self._sentences[block]
+
+    def field(self, block: Block) -> Sentence:
+        """The block's first sentence, as `key: value` where it has a key."""
+        if block not in self._fields:
+            key = self.tokens(block.key)[:MAX_SENTENCE_WORDS]
+            first = [token for sentence in self.sentences(block)[:1] for token in sentence.tokens]
+            self._fields[block] = Sentence([*key, *([Token("colon", ":", 0, 0)] if key else []), *first])
+        return self._fields[block]
+
+    def _split(self, block: Block, heading: list[Token]) -> Iterator[Sentence]:
+        earlier = heading
+        for tokens in _between_stops(read_numbers(self.tokens(block.run), heading, self._hardware)):
+            sentence = self._with_range(_with_antecedent(Sentence(tokens), earlier))
+            earlier = sentence.tokens
+            yield sentence
+
+    def _with_range(self, sentence: Sentence) -> Sentence:
+        if found := pattern(_RANGE).search(sentence.shape):
+            self._last_range = sentence.tokens[found.start() : found.end()]
+        elif self._last_range and (left_open := pattern(_RANGE_LEFT_OPEN).search(sentence.shape)):
+            if 0 < sentence.tokens[0].start - self._last_range[-1].end < MAX_SENTENCE_WORDS:
+                cut = left_open.end()
+                return Sentence.of(sentence.tokens[:cut], self._last_range, sentence.tokens[cut:])
+        return sentence
+
+
+def _between_stops(tokens: list[Token]) -> Iterator[list[Token]]:
+    sentence: list[Token] = []
+    for token in tokens:
+        if token.tag != "stop":
+            sentence.append(token)
+        if sentence and (token.tag in ("stop", "question") or len(sentence) == MAX_SENTENCE_WORDS):
+            yield sentence
+            sentence = []
+    if sentence:
+        yield sentence
+
+
+def _with_antecedent(sentence: Sentence, earlier: list[Token]) -> Sentence:
+    """A pronoun means the GPU before it, if there is only one and nothing else that it could mean."""
+    found = pattern(_PRONOUN).search(sentence.shape)
+    if not found:
+        return sentence
+    start, end = found.span("pronoun")
+    before = sentence.tokens[:start] or earlier
+    gpus = [token for token in before if token.tag == "gpu"]
+    rivals = {"artifact", "cubin", "build", "other", "arch", "not"} & {token.tag for token in before}
+    return sentence if len(gpus) != 1 or rivals else Sentence.of(sentence.tokens[:start], gpus, sentence.tokens[end:])

@@ -1,0 +1,58 @@
+"""Findings for a terminal, in the manner of a compiler's errors."""
+
+import unicodedata
+from itertools import groupby
+
+from smtriage.findings import CONTEXT_CHARACTERS, Finding
+from smtriage.jobs.check import CheckReport
+from smtriage.render.style import paint
+
+_WIDTH = 110
+_COLOURS = {"error": "red", "warning": "yellow"}
+
+
+def render_findings(report: CheckReport) -> str:
+    groups = groupby(report.findings, lambda finding: (finding.severity, finding.message))
+    return "\n\n".join([*(_fact(list(copies)) for _, copies in groups), _summary(report)])
+
+
+def _fact(copies: list[Finding]) -> str:
+    first = copies[0]
+    title = paint(f"{first.severity}[{first.rule}]", "bold", _COLOURS[first.severity]) + paint(
+        f": {first.message}", "bold"
+    )
+    lines = [title + (f" ({len(copies)} copies)" if len(copies) > 1 else "")]
+    for finding in copies:
+        lines += _place(finding)
+    return "\n".join([*lines, *([paint(f"  source: {first.source}", "dim")] if first.source else [])])
+
+
+def _place(finding: Finding) -> list[str]:
+    place = paint(f"{finding.path}:{finding.line}:{finding.column}".replace("\n", " "), "cyan")
+    note = paint("  re-seeding: people and agents copy from this file", "yellow") if finding.reseeds else ""
+    start = min(finding.column - 1, CONTEXT_CHARACTERS)
+    text = finding.text.replace("\t", " ")
+    end = start + finding.end_column - finding.column if finding.line == finding.end_line else len(text)
+    before, value, after = text[:start].lstrip(), text[start:end][:_WIDTH], text[end:].rstrip()
+    before = before if len(before) < _WIDTH - 20 else f"...{before[-(_WIDTH - 40) :]}"
+    room = max(_WIDTH - len(before) - len(value), 10)
+    after = after if len(after) <= room else f"{after[: room - 3]}..."
+    marker = paint(
+        "^" * max(_columns(value), 1) + (f" {finding.fix}" if finding.fix else ""), _COLOURS[finding.severity]
+    )
+    return [f"  --> {place}{note}", f"    | {paint(before + value + after)}", f"    | {' ' * _columns(before)}{marker}"]
+
+
+def _summary(report: CheckReport) -> str:
+    counts = {severity: sum(finding.severity == severity for finding in report.findings) for severity in _COLOURS}
+    found = " and ".join(_counted(count, severity) for severity, count in counts.items() if count) or "no wrong facts"
+    fixable = sum(finding.fix is not None for finding in report.findings)
+    return f"Checked {_counted(report.files, 'file')}: {found}." + (f" --fix corrects {fixable}." if fixable else "")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _columns(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
