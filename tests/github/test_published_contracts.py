@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -28,10 +29,12 @@ WORKFLOWS = sorted(ROOT.glob("examples/workflows/*.yml"))
 
 
 def served_part_of(description):
-    """Prism takes minutes to load the whole."""
+    """The whole is over 10 MB."""
 
     def is_served(method, path):
-        call = f"{method.upper()} " + re.sub(r"{\w+}", "1", path.replace("{ref}", "main"))
+        call = f"{method.upper()} " + re.sub(
+            r"{\w+}", "1", path.replace("{ref}", "main").replace("{archive_format}", "zip")
+        )
         return any(pattern.fullmatch(call) for pattern, _, _ in ROUTES)
 
     paths = {path: item for path, item in description["paths"].items() if any(is_served(m, path) for m in item)}
@@ -44,31 +47,46 @@ def served_part_of(description):
     return {"openapi": description["openapi"], "info": description["info"], "paths": paths, "components": components}
 
 
+def compilable(schema):
+    """Prism passes anything, without a word, where a schema has `nullable` and no `type`."""
+    if schema.get("nullable") is True and "type" not in schema:
+        del schema["nullable"]
+        return {"anyOf": [schema, {"enum": [None]}]}
+    return schema
+
+
 @pytest.fixture
 def violations(github, tmp_path, monkeypatch):
     """Put Prism between us and the fake. Gives the list that its objections are added to."""
-    (tmp_path / "api.json").write_text(json.dumps(served_part_of(json.loads(DESCRIPTION.read_text()))))
+    description = json.loads(DESCRIPTION.read_text(encoding="utf-8"), object_hook=compilable)
+    (tmp_path / "api.json").write_text(json.dumps(served_part_of(description)))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     found = []
 
-    def relay(request):
-        options = {"params": request.query, "headers": dict(request.headers), "data": request.body}
-        reply = requests.request(request.method, f"http://127.0.0.1:{port}{request.path}", **options)
-        found.extend((request.path, item["message"]) for item in json.loads(reply.headers.get("sl-violations", "[]")))
-        kept = {name: reply.headers[name] for name in ("Link",) if name in reply.headers}
-        return Reply(reply.status_code, reply.content, kept)
+    def to_prism(request):
+        reply = relayed(request, f"http://127.0.0.1:{port}", {"Withheld": "Location", "sl-violations": "Objections"})
+        found.extend((request.path, item["message"]) for item in json.loads(reply.headers.get("Objections", "[]")))
+        return reply
 
-    command = ["prism", "proxy", "--host", "127.0.0.1", "--port", str(port), tmp_path / "api.json", github.url]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as prism:
-        front = Loopback(relay)
+    # Prism would follow a redirect itself, and judge the storage's reply as the API's.
+    front, back = Loopback(to_prism), Loopback(lambda request: relayed(request, github.url, {"Location": "Withheld"}))
+    command = ["prism", "proxy", "--host", "127.0.0.1", "--port", str(port), tmp_path / "api.json", back.url]
+    with closing(front), closing(back), subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as prism:
         try:
             assert any("Prism is listening" in line for line in prism.stdout)
             monkeypatch.setenv("GITHUB_API_URL", front.url)
             yield found
         finally:
             prism.terminate()
-            front.close()
+
+
+def relayed(request, server, renamed):
+    options = {"params": request.query, "headers": dict(request.headers), "data": request.body}
+    reply = requests.request(request.method, server + request.path, allow_redirects=False, **options)
+    kept = {"Content-Type": "Content-Type"} | renamed
+    headers = {new: reply.headers[old] for old, new in kept.items() if old in reply.headers}
+    return Reply(reply.status_code, reply.content, headers)
 
 
 def test_our_requests_and_the_fakes_replies_fit_githubs_description(github, deliver, violations, monkeypatch):
@@ -89,16 +107,22 @@ def test_our_requests_and_the_fakes_replies_fit_githubs_description(github, deli
     github.record_delivery("lost", "issues", 502)
     access = Access()
     access.app.redeliver(*access.app.missed_deliveries(datetime.now(UTC) - timedelta(days=1)))
-    repository = access.repository(REPOSITORY)
+    api = access.repository(REPOSITORY).api
 
     assert violations == []
     calls = [f"{request.method} {request.path}" for request in github.requests]
     assert [pattern.pattern for pattern, _, _ in ROUTES if not any(map(pattern.fullmatch, calls))] == ["POST /graphql"]
 
-    del github.issues[1]["locked"]
-    repository.issue(1)
-    repository.api.request("POST", f"/repos/{REPOSITORY}/issues/comments/1/reactions", json={"content": "nod"})
-    assert len({path for path, _ in violations}) == 2, "Prism must object to a wrong reply and to a wrong request"
+    # Prism must be able to object: to a wrong request, and to a wrong reply from each endpoint that sends JSON.
+    api.request("POST", f"/repos/{REPOSITORY}/issues/comments/1/reactions", json={"content": "nod"})
+    assert len(violations) == 1
+    github.fail(200, times=1_000, on="^(GET|PATCH|DELETE .*labels|POST .*labels)")
+    github.fail(201, times=1_000)
+    for request in list(github.requests):
+        if not re.search(r"/(logs|zip|tarball/main|attempts)$|DELETE.*comments", f"{request.method} {request.path}"):
+            violations.clear()
+            relayed(request, api.url, {})
+            assert any("Response body" in message for _, message in violations), request.path
 
 
 @pytest.mark.parametrize("linter", [["actionlint"], ["zizmor", "--offline", "--pedantic", ROOT / "action.yml"]])

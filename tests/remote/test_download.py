@@ -6,7 +6,7 @@ from smtriage.errors import InputError
 from smtriage.files import Document
 from smtriage.remote.download import MIB, download, origin_of
 from smtriage.remote.failures import Refused
-from smtriage.remote.unpack import files_in, logs_in
+from smtriage.remote.unpack import logs_in
 from tests.support.github_objects import tarball, zipped
 from tests.support.loopback import Reply
 
@@ -61,21 +61,20 @@ def test_the_origin_is_where_the_connection_would_go(url, origin):
     assert origin_of(url) == origin
 
 
-@pytest.mark.parametrize(("name", "pack", "top"), [("logs.ZIP", zipped, ""), ("logs.tar.gz", tarball, "top/")])
-def test_an_archive_gives_its_logs_and_no_binary_file(name, pack, top):
-    files = {"a.log": "text", "b.log.gz": gzip.compress(b"text"), "plot.png": b"\x89PNG\0\0", "empty.log": ""}
-    logs = logs_in(Document(name, pack(files)))
-    assert [log.path for log in logs] == [f"{name}/{top}a.log", f"{name}/{top}b.log.gz"]
+def test_nested_archives_give_their_logs_and_no_binary_file():
+    workers = tarball({"rank0.log.gz": gzip.compress(b"text")})
+    files = {"a.log": "text", "workers.tar.gz": workers, "plot.png": b"\x89PNG\0\0", "empty.log": ""}
+    logs = logs_in(Document("logs.zip", zipped(files)))
+    assert [log.path for log in logs] == ["logs.zip/a.log", "logs.zip/workers.tar.gz/top/rank0.log.gz"]
+    assert [log.text for log in logs] == ["text", "text"]
 
 
-@pytest.mark.parametrize("pack", [zipped, tarball])
-@pytest.mark.parametrize("files", [{"big": bytes(2 * MIB)}, dict.fromkeys("abcd", "")])
-def test_an_archive_may_expand_only_so_far(pack, files):
-    with pytest.raises(InputError, match="past the limit of 1 MiB or 3 files"):
-        list(files_in(pack(files), MIB, 3))
+def test_an_archive_may_expand_only_so_far(monkeypatch):
+    monkeypatch.setattr("smtriage.remote.unpack.MAX_LOG_BYTES", MIB)
+    with pytest.raises(InputError, match="past the limit of 1 MiB"):
+        logs_in(Document("logs.zip", zipped(dict.fromkeys("abc", b"x" * (MIB // 2)))))
 
 
-@pytest.mark.parametrize("pack", [zipped, tarball])
-def test_a_cut_off_archive_gets_a_clear_error(pack):
+def test_a_cut_off_archive_gets_a_clear_error():
     with pytest.raises(InputError, match="damaged"):
-        logs_in(Document("logs.zip", pack({"a.log": str(list(range(9000)))})[:3000]))
+        logs_in(Document("logs.zip", zipped({"a.log": str(list(range(9000)))})[:3000]))

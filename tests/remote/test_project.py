@@ -46,8 +46,10 @@ def test_an_archive_cannot_write_outside_its_folder(github, repository, tmp_path
     assert list(tmp_path.iterdir()) == []
 
 
-def test_an_archive_over_the_limit_leaves_the_operators_settings(github, repository, monkeypatch):
-    monkeypatch.setattr("smtriage.remote.project.MAX_ARCHIVE_BYTES", 10)
+@pytest.mark.parametrize("limit", ["MAX_ARCHIVE_BYTES", "MAX_TREE_BYTES", "MAX_TREE_FILES"])
+def test_an_archive_over_a_limit_leaves_the_operators_settings(github, repository, monkeypatch, limit):
+    github.files = dict.fromkeys("abc", "text")
+    monkeypatch.setattr(f"smtriage.remote.project.{limit}", 2)
     with downloaded_project(repository, OPERATOR) as project:
         assert (project.folder, project.settings) == (None, OPERATOR)
-        assert "over the limit" in project.notices[0]
+        assert "the limit of" in project.notices[0]

@@ -4,12 +4,14 @@ from typing import Literal
 
 from smtriage.remote.models import Model
 
+UNDIAGNOSED = ("not-arch", "unknown")  # these get no label, and seldom a comment
+
 
 class Answer(Model):
     """Fit to store as `model_dump(mode="json")`, so that a retried post does not ask the model again."""
 
     version: Literal[1] = 1
-    number: int | None  # the issue or pull request, if there is one to comment on
+    number: int | None = None  # the issue or pull request, if there is one to comment on
     on_pull_request: bool = False
     topic: str  # the part of the comment that this replaces: the report's, or one workflow's
     text: str

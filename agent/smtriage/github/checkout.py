@@ -17,7 +17,7 @@ from smtriage.settings import Settings, load_settings
 @contextmanager
 def checked_out_project(event: Event, repository: Repository) -> Iterator[Project]:
     """The working directory or, where that is empty or holds another branch, a download of the default branch."""
-    head = _commit_of("HEAD")
+    head = commit_of("HEAD")
     if any(Path().iterdir()) and not (head and _is_another_branch(head, event)):
         yield Project(load_settings(), Path(), head or os.environ.get("GITHUB_SHA", ""))
     else:
@@ -27,7 +27,7 @@ def checked_out_project(event: Event, repository: Repository) -> Iterator[Projec
 
 def default_commit(event: Event) -> str | None:
     branch = event.repository.default_branch
-    return _commit_of(f"refs/remotes/origin/{branch}") or _commit_of(f"refs/heads/{branch}")
+    return commit_of(f"refs/remotes/origin/{branch}") or commit_of(f"refs/heads/{branch}")
 
 
 def settings_at(commit: str | None) -> Settings:
@@ -39,7 +39,7 @@ def settings_at(commit: str | None) -> Settings:
         return load_settings(Path(folder), search_parents=False).model_copy(update={"root": Path.cwd()})
 
 
-def _commit_of(revision: str) -> str | None:
+def commit_of(revision: str) -> str | None:
     try:
         return git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
     except InputError:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from smtriage.errors import InputError
 from smtriage.files import Document
-from smtriage.github.answer import Answer
-from smtriage.github.diagnosing import UNDIAGNOSED, diagnose_in, permalink, without_folder
+from smtriage.github.answer import UNDIAGNOSED, Answer
 from smtriage.github.events import Event
+from smtriage.github.places import permalink, without_folder
+from smtriage.jobs.diagnose import diagnose
 from smtriage.knowledge.causes import MEANINGS
 from smtriage.remote.issues import issue_documents
 from smtriage.remote.models import Issue
@@ -21,10 +22,10 @@ def answer_issue(event: Event, issue: Issue, repository: Repository, project: Pr
     # Deliveries come late and out of order, so the payload's copy is only the fallback.
     with suppress(InputError):
         issue = repository.issue(issue.number)
-    notices = list(without_folder(project.notices, project))
+    notices = list(project.notices)
     documents = issue_documents(repository, issue, notices)
-    diagnosis = diagnose_in(project, documents)
-    diagnosis = replace(diagnosis, notices=(*notices, *diagnosis.notices))
+    diagnosis = diagnose(*documents, repo=project.folder, settings=project.settings)
+    diagnosis = without_folder(replace(diagnosis, notices=(*notices, *diagnosis.notices)), project)
     labels = {cause: project.settings.github.label_prefix + cause for cause in MEANINGS if cause not in UNDIAGNOSED}
     label = labels.get(diagnosis.cause)
     return Answer(

@@ -11,7 +11,7 @@ from smtriage.files import Document, find_files, read_documents
 from smtriage.findings import Finding
 from smtriage.gates import is_source
 from smtriage.git import git
-from smtriage.github.checkout import default_commit, settings_at
+from smtriage.github.checkout import commit_of, default_commit, settings_at
 from smtriage.github.events import Event
 from smtriage.jobs.audit import audit
 from smtriage.jobs.check import check
@@ -34,9 +34,11 @@ def _base_commit(base: Branch) -> str:
     for revision in (base.sha, f"refs/remotes/origin/{base.ref}"):
         with suppress(InputError):
             forks += git("merge-base", "--end-of-options", revision, "HEAD").decode().split()
-    if not forks:
-        raise InputError("the pull request's base is not in the checkout. Give actions/checkout `fetch-depth: 0`.")
-    return git("merge-base", "--independent", *forks).decode().split()[0]
+    if forks:
+        return git("merge-base", "--independent", *forks).decode().split()[0]
+    if commit_of(base.sha):  # fetched by itself into a shallow checkout
+        return base.sha
+    raise InputError("the pull request's base is not checked out. Use actions/checkout with `fetch-depth: 0`.")
 
 
 def _new_gates(base: str, settings: Settings, notices: list[str]) -> Iterator[Finding]:

@@ -1,62 +1,26 @@
 """The answer to a failed workflow run: its jobs, grouped by cause."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from smtriage.errors import InputError
-from smtriage.github.answer import Answer
-from smtriage.github.diagnosing import UNDIAGNOSED, diagnose_in, home, permalink, without_folder
+from smtriage.github.answer import UNDIAGNOSED, Answer
 from smtriage.github.events import Event
-from smtriage.hardware import load_hardware
+from smtriage.github.places import home, permalink, without_folder
+from smtriage.jobs.diagnose import Diagnostician
 from smtriage.remote.failures import optional
 from smtriage.remote.models import FAILED, Run
 from smtriage.remote.project import Project
 from smtriage.remote.repository import Repository
 from smtriage.remote.runs import Failure, failures_in
 from smtriage.render.run import JobGroup, RunReport, render_run
-from smtriage.triage.diagnosis import Diagnosis
-
-
-@dataclass
-class _Grouping:
-    """The rules sort every job. Only the first of each kind gets the source search and the model."""
-
-    project: Project
-    tokens: int = 0
-
-    def groups(self, failures: Iterable[Failure], notices: list[str]) -> list[JobGroup]:
-        groups: dict[tuple[str | None, ...], JobGroup] = {}
-        for failure in (failure for failure in failures if failure.logs):
-            with optional(f"{failure.name} was not diagnosed", notices):
-                gpu, sorted_as = self._by_rules(failure)
-                key = (sorted_as.cause, sorted_as.playbook, sorted_as.arch)
-                if key not in groups:
-                    groups[key] = JobGroup(self._in_depth(failure, gpu), [])
-                groups[key].jobs.append(failure.name if failure.job else f"artifact {failure.name}")
-        return sorted(groups.values(), key=lambda group: (group.diagnosis.cause in UNDIAGNOSED, -len(group.jobs)))
-
-    def _by_rules(self, failure: Failure) -> tuple[str | None, Diagnosis]:
-        plain = Project(self.project.settings.model_copy(update={"model": None}))
-        diagnosis = diagnose_in(plain, failure.logs)
-        gpu = None if diagnosis.arch else failure.gpu(load_hardware(plain.settings.gpus))
-        return gpu, diagnose_in(plain, failure.logs, gpu) if gpu else diagnosis
-
-    def _in_depth(self, failure: Failure, gpu: str | None) -> Diagnosis:
-        """The whole run has one diagnosis's budget of tokens."""
-        settings = self.project.settings
-        left = settings.budget.tokens - self.tokens
-        limit = {"budget": settings.budget.model_copy(update={"tokens": left})} if left > 0 else {"model": None}
-        diagnosis = diagnose_in(replace(self.project, settings=settings.model_copy(update=limit)), failure.logs, gpu)
-        self.tokens += diagnosis.tokens
-        return diagnosis
 
 
 def answer_run(event: Event, run: Run, repository: Repository, project: Project) -> Answer:
     notices = list(without_folder(project.notices, project))
     jobs = repository.jobs(run.id)
     failures = failures_in(repository, run.id, jobs, project.settings.github.artifacts, notices)
-    grouping = _Grouping(project)
-    groups = grouping.groups(failures, notices)
+    groups = _grouped(failures, project, notices)
     failed = sum(job.conclusion in FAILED for job in jobs)
     if failed and not groups and notices:
         raise InputError(notices[-1])
@@ -77,9 +41,30 @@ def answer_run(event: Event, run: Run, repository: Repository, project: Project)
         text=render_run(report, permalink(event, repository, project)),
         speak=any(group.diagnosis.cause not in UNDIAGNOSED for group in groups),
         causes=tuple(group.diagnosis.cause for group in groups),
-        tokens=grouping.tokens,
+        tokens=_tokens(groups),
         notices=tuple(notices),
     )
+
+
+def _grouped(failures: Iterable[Failure], project: Project, notices: list[str]) -> list[JobGroup]:
+    """The rules sort every job. Only the first of each kind gets the source and the model, on the run's one budget."""
+    settings = project.settings
+    rules = Diagnostician.prepare(settings=settings.within(0))
+    groups: dict[tuple[str | None, ...], JobGroup] = {}
+    for failure in (failure for failure in failures if failure.logs):
+        gpu = failure.gpu(rules.library.hardware)
+        by_rules = rules.together(failure.logs, gpu)
+        key = (by_rules.cause, by_rules.playbook, by_rules.arch)
+        if key not in groups:
+            left = settings.within(settings.budget.tokens - _tokens(groups.values()))
+            in_depth = replace(rules, repo=project.folder, settings=left, model=left.model).together(failure.logs, gpu)
+            groups[key] = JobGroup(without_folder(in_depth, project), [])
+        groups[key].jobs.append(failure.name if failure.job else f"artifact {failure.name}")
+    return sorted(groups.values(), key=lambda group: (group.diagnosis.cause in UNDIAGNOSED, -len(group.jobs)))
+
+
+def _tokens(groups: Iterable[JobGroup]) -> int:
+    return sum(group.diagnosis.tokens for group in groups)
 
 
 def _pull_request_from_fork(run: Run, repository: Repository, notices: list[str]) -> int | None:

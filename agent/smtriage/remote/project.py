@@ -3,6 +3,7 @@
 import io
 import tarfile
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +14,6 @@ from smtriage.files import MAX_TEXT_BYTES, confine
 from smtriage.remote.download import MIB
 from smtriage.remote.failures import optional
 from smtriage.remote.repository import Repository
-from smtriage.remote.unpack import files_in
 from smtriage.settings import Settings, load_settings
 
 MAX_ARCHIVE_BYTES = 256 * MIB
@@ -40,24 +40,28 @@ def downloaded_project(repository: Repository, operator: Settings, branch: str =
     with tempfile.TemporaryDirectory(prefix="smtriage-") as name:
         folder = Path(name).resolve()
         with optional("The repository's source and settings were not read", notices):
-            source, commit = folder, extract(repository.tarball(branch, MAX_ARCHIVE_BYTES), folder)
+            source, commit = folder, _extract(repository.tarball(branch, MAX_ARCHIVE_BYTES), folder)
             settings = _confined_settings(folder, operator)
         yield Project(settings, source, commit, tuple(notices))
 
 
-def extract(tarball: bytes, folder: Path) -> str:
-    """Write the files below the archive's top folder, and give the commit that `git archive` noted in it."""
-    for file in files_in(tarball, MAX_TREE_BYTES, MAX_TREE_FILES):
-        parts = PurePosixPath(file.path).parts[1:]
-        if parts and ".git" not in parts and len(file.data) <= MAX_TEXT_BYTES:
-            path = confine(Path(*parts), folder)
-            try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(file.data)
-            except OSError as error:
-                raise InputError(f"cannot unpack {Path(*parts)}: {error.strerror}") from error
-    with tarfile.open(fileobj=io.BytesIO(tarball)) as tar:
-        return tar.pax_headers.get("comment", "")
+def _extract(tarball: bytes, folder: Path) -> str:
+    """Write the regular files below the top folder, and give the commit that `git archive` noted in the header."""
+    try:
+        with tarfile.open(fileobj=io.BytesIO(tarball)) as tar:
+            for count, member in enumerate(tar, 1):
+                if member.offset_data + member.size > MAX_TREE_BYTES or count > MAX_TREE_FILES:
+                    limit = f"{MAX_TREE_BYTES // MIB:,} MiB or {MAX_TREE_FILES:,} files"
+                    raise InputError(f"it expands past the limit of {limit}.")
+                parts = PurePosixPath(member.name).parts[1:]
+                wanted = member.isfile() and parts and ".git" not in parts and member.size <= MAX_TEXT_BYTES
+                if wanted and (file := tar.extractfile(member)):
+                    path = confine(Path(*parts), folder)
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(file.read())
+            return tar.pax_headers.get("comment", "")
+    except (tarfile.TarError, zlib.error, EOFError, OSError) as error:
+        raise InputError(f"its archive cannot be unpacked ({type(error).__name__}).") from error
 
 
 def _confined_settings(folder: Path, operator: Settings) -> Settings:

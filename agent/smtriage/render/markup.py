@@ -20,7 +20,7 @@ _COMES_ALIVE = re.compile(
     r"[@#$<>\[\]]|://|www\.|:[\w+-]+:|[a-z]-\d|(?<![a-z0-9])[0-9a-f]{7,}(?![a-z0-9])", re.IGNORECASE | re.ASCII
 )
 _MARKUP = re.compile(r"[\\`*~|&!]|(?<![^\W_])_|_(?![^\W_])")
-_UNSAFE_START = re.compile(r"^[\s:<]+")
+_UNSAFE_START = re.compile(r"^(?:[\s:]|<!)+")
 _BLOCK_START = re.compile(r"^(\d*)([-+=.):])")
 
 

@@ -1,24 +1,14 @@
-"""A diagnosis against a project's source, worded for readers who see the repository and not our folder."""
+"""Where things are, for readers who see the repository and not our copy of it."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 from urllib.parse import quote
 
-from smtriage.files import Document, shown_path
+from smtriage.files import shown_path
 from smtriage.github.events import Event
-from smtriage.jobs.diagnose import diagnose
 from smtriage.remote.project import Project
 from smtriage.remote.repository import Repository
-from smtriage.triage.diagnosis import Diagnosis
-
-UNDIAGNOSED = ("not-arch", "unknown")
-
-
-def diagnose_in(project: Project, logs: Sequence[Document], gpu: str | None = None) -> Diagnosis:
-    diagnosis = diagnose(*logs, gpu=gpu, repo=project.folder, settings=project.settings)
-    relative: Diagnosis = without_folder(diagnosis, project)
-    return relative
 
 
 def home(event: Event, repository: Repository) -> str:
@@ -34,7 +24,8 @@ def without_folder(value: Any, project: Project) -> Any:
     if not project.folder or shown_path(project.folder) == ".":
         return value
     if isinstance(value, str):
-        return value.replace(f"{shown_path(project.folder)}/", "").replace(f"{project.folder}/", "")
+        folder = "|".join(map(re.escape, (shown_path(project.folder), str(project.folder))))
+        return re.sub(f"(?:{folder})(/)?", lambda match: "" if match[1] else "the repository", value)
     if type(value) is tuple:
         return tuple(without_folder(item, project) for item in value)
     if is_dataclass(value) and not isinstance(value, type):
