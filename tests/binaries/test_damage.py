@@ -37,6 +37,7 @@ def overwritten(data, offset, new):
         ("k.cubin", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         ("k.fatbin", fatbin("sm_100")[:30], "cut short"),
         ("k.ptx", b"// nothing\n", "lacks the .version"),
+        ("k.ptx", b".version 9.0\n.target sm_90\n.entry k()\n{\n  ret; // }", "cut short"),
         ("k.a", archive(GOOD)[:-30], "cut short"),
         ("k.a", overwritten(archive(GOOD), 56, b"x"), "damaged member"),
         ("k.whl", STORED[:-40], "damaged or cut short"),
@@ -68,6 +69,7 @@ def test_a_format_that_is_not_read_is_named(write):
     report = audit(gpu="B300")
     assert report.notices == ("not read (Windows binary): k.dll", "not read (compressed file): k.tar.gz")
     assert [binary.path for binary in report.binaries] == ["k.so"]
+    assert audit("k.so", write("k.rs", "fn main() {}"), gpu="B300").notices == ("not read (unknown format): k.rs",)
 
 
 def test_a_large_member_is_read_in_bounded_memory_even_backwards(monkeypatch):

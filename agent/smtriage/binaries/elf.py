@@ -6,7 +6,7 @@ links between sections, which in a wheel means inflating the library again each 
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from smtriage.binaries.images import Unreadable
 from smtriage.binaries.window import Window
@@ -36,26 +36,26 @@ class Elf:
         """The name and content of each that has one of these names."""
         if not self.header.e_shoff:
             return []
+        parse, size = self.structs.Elf_Shdr.parse, self.structs.Elf_Shdr.sizeof()
         # Numbers too large for the header stand in the first entry of the table.
-        first = self._entries(1)[0]
-        entries = self._entries(self.header.e_shnum or first.sh_size)
+        first = parse(self.window.read(self.header.e_shoff, size))
+        count = self.header.e_shnum or first.sh_size
         index = first.sh_link if self.header.e_shstrndx == _ESCAPED_INDEX else self.header.e_shstrndx
-        if index >= len(entries) or entries[index].sh_size > _MAX_NAMES_BYTES:
-            raise Unreadable("has a damaged section table")
-        names = self.window.read(entries[index].sh_offset, entries[index].sh_size)
-        return [
-            (name, self.window.part(entry.sh_offset, entry.sh_size))
-            for entry in entries
-            for name in wanted
-            if names.startswith(name.encode() + b"\0", entry.sh_name) and entry.sh_type != "SHT_NOBITS"
-        ]
-
-    def _entries(self, count: int) -> list[Any]:
-        size = self.structs.Elf_Shdr.sizeof()
         if count > MAX_SECTIONS:
             raise Unreadable(f"has more than {MAX_SECTIONS:,} sections, which is the limit")
         table = self.window.read(self.header.e_shoff, count * size)
-        return [self.structs.Elf_Shdr.parse(table[offset : offset + size]) for offset in range(0, len(table), size)]
+        if index >= count or (strings := parse(table[index * size :][:size])).sh_size > _MAX_NAMES_BYTES:
+            raise Unreadable("has a damaged section table")
+        names = self.window.read(strings.sh_offset, strings.sh_size)
+        # An entry begins with the offset of its name. Parsing the rest is slow, and so is left until that matches.
+        byte_order: Literal["little", "big"] = "little" if self.structs.little_endian else "big"
+        entries = (
+            (name, parse(table[offset : offset + size]))
+            for offset in range(0, len(table), size)
+            for name in wanted
+            if names.startswith(name.encode() + b"\0", int.from_bytes(table[offset : offset + 4], byte_order))
+        )
+        return [(name, self.window.part(e.sh_offset, e.sh_size)) for name, e in entries if e.sh_type != "SHT_NOBITS"]
 
 
 def read_elf(window: Window) -> Elf:

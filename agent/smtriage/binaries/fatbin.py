@@ -19,7 +19,7 @@ else:
     from backports import zstd
 
 MAGIC = struct.pack("<I", 0xBA55ED50)
-MAX_ENTRIES = 500_000
+MAX_ENTRIES = 200_000
 
 _SIGNATURE = MAGIC + struct.pack("<HH", 1, 16)  # the version and the header's size; the payload's size follows
 _HEADER = struct.Struct("<8xQ")

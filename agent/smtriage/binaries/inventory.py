@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -46,16 +46,17 @@ class Inventory:
         ]
 
 
-def read_binaries(files: Iterable[Path | Document], hardware: Hardware) -> Inventory:
-    """A file that is no binary costs one short read."""
-    reader = _Reader(hardware)
+def read_binaries(files: Iterable[Path | Document], hardware: Hardware, named: Collection[str] = ()) -> Inventory:
+    """A file that is no binary costs one short read, and gets a notice only if the user `named` its path."""
+    reader = _Reader(hardware, named)
     for file in progress.counted(list(files), "Reading binaries"):
         reader.read(file)
     return reader.inventory
 
 
 class _Reader:
-    def __init__(self, hardware: Hardware) -> None:
+    def __init__(self, hardware: Hardware, named: Collection[str]) -> None:
+        self._named = named
         self.inventory = Inventory()
         self._installed = Installed()
         self._gpu_names = {name.lower() for name in hardware.names}
@@ -89,9 +90,10 @@ class _Reader:
     def _code(self, path: str, read_head: Callable[[int], bytes], open_window: Callable[[], Window]) -> Code | None:
         try:
             head = read_head(HEAD_BYTES)
-            if kind := unread_format(head):
-                self.inventory.unread[kind].append(path)
+            kind = unread_format(head)
             if kind or not (read := reader_for(path, head)):
+                if kind or path in self._named:
+                    self.inventory.unread[kind or "unknown format"].append(path)
                 return None
             self.inventory.files += 1
             window = open_window()

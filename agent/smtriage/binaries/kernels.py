@@ -36,6 +36,11 @@ def read_ptx(window: Window) -> Code:
     text = _PTX_COMMENT.sub("", Document("", window.head(_HEAD_BYTES)).text)
     if not (match := _PTX_HEAD.search(text)):
         raise Unreadable("lacks the .version and .target that PTX begins with")
+    # An instruction cannot be the last line: a closing brace or a directive is.
+    tail = window.read(max(window.size - _HEAD_BYTES, 0), min(window.size, _HEAD_BYTES)).replace(b"\0", b"")
+    last_line = _PTX_COMMENT.sub("", tail.decode(errors="replace")).rstrip().rpartition("\n")[2].strip()
+    if not (last_line.endswith(("}", "};")) or last_line.startswith(".")):
+        raise Unreadable("is cut short")
     return _alone(Image("ptx", Target(int(match[2]), match[3]), Version(match[1])))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from smtriage import progress
 from smtriage.binaries import ignored_files, judge_packages, read_binaries
 from smtriage.errors import InputError
-from smtriage.files import Document, find_files, read_documents
+from smtriage.files import Document, find_files, read_documents, shown_path
 from smtriage.gates import Codebase, Gate, is_source, rank
 from smtriage.hardware import Arch, Device, Hardware, load_hardware
 from smtriage.jobs.audit_findings import without_accepted
@@ -28,12 +28,13 @@ def audit(
     siblings = _siblings(_devices(names, hardware), like, hardware)
 
     notices: list[str] = []
-    sources, others = _sort_inputs(paths or (".",), settings, notices)
-    inventory = read_binaries(others, hardware)
+    paths = paths or (".",)
+    named = [path.path if isinstance(path, Document) else shown_path(Path(path)) for path in paths]
+    sources, others = _sort_inputs(paths, settings, notices)
+    inventory = read_binaries(others, hardware, set(named))
     notices += inventory.notices
     if not (sources or inventory.files):
-        named = ", ".join(path.path if isinstance(path, Document) else str(path) for path in paths) or "this folder"
-        raise InputError("; ".join([f"nothing to audit: no source, binary or wheel in {named}", *notices]) + ".")
+        raise InputError("; ".join([f"nothing to audit in {', '.join(named)}: no source, binary or wheel", *notices]))
 
     codebase = Codebase(sources, hardware)
     gates = _gates(codebase, siblings)

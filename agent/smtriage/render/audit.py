@@ -42,6 +42,12 @@ def patch_notes(report: AuditReport) -> Iterator[str]:
     yield f"the patch widens {_count(widened, 'gate')}. {TEST_IT}" if widened else "there is nothing to patch."
 
 
+def extent(report: AuditReport) -> str:
+    counts = {"source file": report.source_files, "binary file": report.binary_files}
+    read = " and ".join(_count(number, noun) for noun, number in counts.items() if number)
+    return f"Read {read}." + (f" Left out as accepted: {report.accepted:,}." if report.accepted else "")
+
+
 def _for_one_gpu(report: AuditReport) -> Iterator[str]:
     gpu = report.gpus[0].name
     sections: dict[str, list[GateRow]] = {name: [] for name in _HEADINGS}
@@ -125,9 +131,7 @@ def _summary(report: AuditReport) -> Iterator[str]:
         ]
         tone = "red" if excluded or runs["no"] else "yellow" if runs["uncertain"] else "green"
         yield f"{paint(gpu, 'bold', tone)}: {'; '.join(filter(None, parts)) or 'no GPU code was found'}."
-    accepted = f" Left out as accepted: {report.accepted:,}." if report.accepted else ""
-    read = f"Read {_count(report.source_files, 'source file')} and {_count(report.binary_files, 'binary file')}."
-    yield paint(read + accepted, "dim")
+    yield paint(extent(report), "dim")
     if widened := sum(bool(gate.edits) for gate in report.gates):
         left = len(_unpatched(report))
         yield f"--patch widens {_count(widened, 'gate')}{f' and leaves {left:,} to a person' if left else ''}."

@@ -14,7 +14,7 @@ from smtriage.files import Document
 from smtriage.gates import Gate
 from smtriage.jobs.audit_report import AuditReport
 from smtriage.render import matrix
-from smtriage.render.audit import TEST_IT
+from smtriage.render.audit import TEST_IT, extent
 from smtriage.render.style import paint
 
 _FOLDER = Path(__file__).parent / "page"
@@ -38,6 +38,7 @@ def render_html(report: AuditReport) -> str:
         matrix=matrix,
         holes=Counter(holes),
         excerpt=lambda gate: _excerpt(report.sources[gate.path], gate),
+        extent=extent(report),
         test_it=TEST_IT,
         style=style,
         script=script,

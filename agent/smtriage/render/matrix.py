@@ -25,7 +25,7 @@ class Mark:
 
 
 GATE_MARKS = {
-    "fails": Mark("✗", "fails", "The gate refuses a GPU that could run the code", "bad"),
+    "fails": Mark("✗", "fails", "The gate refuses the GPU", "bad"),
     "skipped": Mark("⊘", "skipped", "The code is left out, with no error", "warn"),
     "fallback": Mark("↓", "fallback", "The GPU takes another path", "warn"),
     "undecided": Mark("?", "undecided", "The source does not settle it", "doubt"),
@@ -36,8 +36,8 @@ GATE_MARKS = {
 BINARY_MARKS = {
     "no": Mark("✗", "does not run", "No cubin or PTX that the GPU can load", "bad"),
     "uncertain": Mark("?", "uncertain", "Damaged, or NVIDIA promises nothing", "doubt"),
-    "partly": Mark("◐", "partly", "Some fatbins are built for other GPUs alone", "calm"),
-    "covered": Mark("→", "covered", "Another file is the same one built for this GPU", "calm"),
+    "partly": Mark("◐", "partly", "Some of it is for other GPUs alone", "calm"),
+    "covered": Mark("→", "covered", "Its twin, built for this GPU, runs", "calm"),
     "ptx": Mark("○", "through PTX", "The driver compiles it on first use", "good"),
     "yes": Mark("●", "runs", "All of it is compiled for this GPU", "good"),
 }
@@ -49,6 +49,10 @@ class GateRow:
     first: Gate  # the most serious
     lines: list[int]
     cells: dict[str, list[Gate]]  # by architecture
+
+    @property
+    def has_edit(self) -> bool:
+        return any(gate.edits for gates in self.cells.values() for gate in gates)
 
     def state(self, arch: str) -> str | None:
         if arch in self.cells:
@@ -111,7 +115,8 @@ def gate_rows(report: AuditReport) -> list[GateRow]:
             for gate in gates:
                 cells[gate.arch if gate.arch in asked else OTHERS.arch].append(gate)
             rows.append(GateRow(gates[0], sorted({gate.line for gate in gates}), dict(cells)))
-    return sorted(rows, key=lambda row: rank(row.first))
+    # Across many GPUs most rows are about another family. Those with a proved edit are the ones to act on.
+    return sorted(rows, key=lambda row: (row.first.in_test, len(asked) > 1 and not row.has_edit, rank(row.first)))
 
 
 def package_rows(report: AuditReport) -> list[PackageRow]:
