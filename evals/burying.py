@@ -4,7 +4,23 @@ import random
 from datetime import datetime, timedelta
 
 # Healthy lines, some of which look like trouble. None names a GPU, which would change the right answer.
-_NOISE = ["INFO [loader.py:{n}] Loading safetensors checkpoint shards: {p}% Completed", "INFO [loggers.py:{n}] Avg prompt throughput: {n}.{p} tokens/s, Running: {p} reqs, failed: 0", 'INFO:     127.0.0.1:{n} - "POST /v1/completions HTTP/1.1" 200 OK', "\x1b[32mPASSED\x1b[0m tests/test_errors.py::test_unsupported_dtype_raises_error[{n}]", "tests/kernels/test_moe.py::test_fp8[{n}] SKIPPED (requires a second GPU) [ {p}%]", "Requirement already satisfied: numpy>=1.{p} in /opt/venv/lib/python3.12/site-packages", "Downloading shard-{n}.bin:  {p}%|████▌     | {p}/100 [00:{p}<00:09, 11.3MB/s]\rDownloading shard-{n}.bin: 100%|██████████|", "WARNING [config.py:{n}] Async output processing is not supported with this executor. Disabling it.", "WARNING [registry.py:{n}] Failed to import the optional plugin: No module named 'plugin_{p}'", "/opt/venv/lib/python3.12/site-packages/hub/file.py:{n}: FutureWarning: `resume_download` is deprecated", "[rank{r}]: step {n} loss 2.{n} grad_norm 0.{p} skipped iterations: 0 nan iterations: 0", "node-{r}:{n}:{n} [{r}] NCCL INFO Channel {p}/0 : {r} -> 0 via P2P/CUMEM", "-- Performing Test HAS_FLAG_{n} - Failed", "[{p}/412] Building CXX object CMakeFiles/core.dir/src/error_handler_{n}.cpp.o", "INFO [config.py:{n}] Resolved architecture: LlamaForCausalLM"]
+_NOISE = [
+    "INFO [loader.py:{n}] Loading safetensors checkpoint shards: {p}% Completed",
+    "INFO [loggers.py:{n}] Avg prompt throughput: {n}.{p} tokens/s, Running: {p} reqs, failed: 0",
+    'INFO:     127.0.0.1:{n} - "POST /v1/completions HTTP/1.1" 200 OK',
+    "\x1b[32mPASSED\x1b[0m tests/test_errors.py::test_unsupported_dtype_raises_error[{n}]",
+    "tests/kernels/test_moe.py::test_fp8[{n}] SKIPPED (requires a second GPU) [ {p}%]",
+    "Requirement already satisfied: numpy>=1.{p} in /opt/venv/lib/python3.12/site-packages",
+    "Downloading shard-{n}.bin:  {p}%|████▌     | {p}/100 [00:{p}<00:09, 11.3MB/s]\rDownloading shard-{n}.bin: 100%|██████████|",
+    "WARNING [config.py:{n}] Async output processing is not supported with this executor. Disabling it.",
+    "WARNING [registry.py:{n}] Failed to import the optional plugin: No module named 'plugin_{p}'",
+    "/opt/venv/lib/python3.12/site-packages/hub/file.py:{n}: FutureWarning: `resume_download` is deprecated",
+    "[rank{r}]: step {n} loss 2.{n} grad_norm 0.{p} skipped iterations: 0 nan iterations: 0",
+    "node-{r}:{n}:{n} [{r}] NCCL INFO Channel {p}/0 : {r} -> 0 via P2P/CUMEM",
+    "-- Performing Test HAS_FLAG_{n} - Failed",
+    "[{p}/412] Building CXX object CMakeFiles/core.dir/src/error_handler_{n}.cpp.o",
+    "INFO [config.py:{n}] Resolved architecture: LlamaForCausalLM",
+]
 _END = "##[error]Process completed with exit code 1."
 
 

@@ -21,7 +21,7 @@ hardware:
 this-gpu: ['\b(?:this|your|the current|current|the|that|these|my|selected|target) (?:cuda |nvidia |gpu )?(?:gpus?|device|hardware|card|arch(?:itecture)?|sm)\b']
 # What may stand between "requires" and the hardware. Anything else, as in "requires 64 heads on Hopper", is no gate.
 filler:
-  - '(?:\W{1,6}(?:an?|the|on|for|in|by|with|of|to|be|is|one|at|least|minimum|min|nvidia|cuda|gpus?|devices?|cards?|hardware|chips?|systems?|platforms?|having|running|run|using|current|new|newer|older|consumer|datacenter|geforce|tesla|capable|either|exactly|now|currently|and|or|target|version|data|center))*\W{1,6}'
+  - '(?:\W{1,6}(?:an?|the|on|for|in|by|with|of|to|be|is|one|at|least|minimum|min|nvidia|cuda|gpus?|devices?|cards?|hardware|chips?|systems?|platforms?|having|running|run|using|current|new|newer|older|consumer|datacenter|geforce|tesla|capable|either|exactly|now|currently|and|or|target|datacenter-class|class|version|data|center))*\W{1,6}'
 end-of-requirement: ['\b(?:but|got|found|current|detected|actual|your|while|whereas|however|instead|falling|please|you)\b', '\. [A-Z(]', '\(?/\w+/', ' at \S+:\d+']
 excepting: ['\b(?:excluding|except|other than|not on)\b']
 not-a-capability:
@@ -59,7 +59,7 @@ error-mark:
   - '(?-i:[a-z](?:Error|Exception))(?: ?:|\(|$)'
   - '(?:^|[^\w-])(?:error|exception|fatal|panic(?:ked)?|failure|what\(\))(?: ?\d*\s*[:!\[(]|\]| at\b| in\b| code\b)'
   - '\b(?:assertion|check|assert)\b.{0,160}\bfail|\bfailed(?: with\b|:)|^failed to\b|^#error|\bcuda (?:error|failure)|\baborting\b'
-  - '(?-i:\b(?:ERROR|FATAL|FAILED)\b|\[E\]|\b[EF] \S+:\d+\]|_ERROR_|_STATUS_|cudaError)'
+  - '(?-i:\b(?:ERR(?:OR)?|FATAL|FAILED)\b|\[E\]|\b[EF] \S+:\d+\]|_ERROR_|_STATUS_|cudaError)'
 warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[[WI]\]|\bINFO\b|\bDEBUG\b)', '\bwarning ?[:#\]]', '^(?:SKIPPED|XFAIL)\b']
 carries-on: ['\bfall(?:s|ing)?[ -]?back\b', '\b(?:skipping|skipped|ignoring|ignored|disabling|retrying|will retry)\b', '\b(?:will be|is|are) disabled\b', '\busing \S+(?: \S+)? instead']
 prose:

@@ -83,9 +83,23 @@ class Diagnostician:
     def _diagnose(self, logs: list[Log], sources: LogSet, presumed_gpu: str | None = None) -> Diagnosis:
         library = self.library
         environment = environment_of_failure(logs, library, self.given)
-        if presumed_gpu and not environment.device:
-            environment = replace(environment, device=library.hardware.resolve(presumed_gpu))
+        if presumed_gpu:
+            presumed, seen = library.hardware.resolve(presumed_gpu), environment.device
+            if not seen or (not seen.gpu and seen.arch == presumed.arch):
+                environment = replace(environment, device=presumed)
+        notices: list[str] = []
+        if self.here:
+            from smtriage.logs.machine import with_local_facts
+
+            environment, notices = with_local_facts(environment, logs, library.hardware)
         diagnosis = apply_rules(logs, library, environment, self.given)
+        diagnosis = replace(diagnosis, notices=(*notices, *diagnosis.notices))
+        if self.repo or self.here:
+            from smtriage.jobs.follow import Follower
+
+            diagnosis = Follower(library.hardware, self.settings, self.repo, environment.installed).follow(
+                diagnosis, logs
+            )
         misstated = wrong_claims(environment.claims, library.hardware, self.settings.facts)
         diagnosis = replace(diagnosis, corrections=(*misstated, *diagnosis.corrections))
         if not self.model:

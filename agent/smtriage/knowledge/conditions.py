@@ -168,6 +168,7 @@ CONDITIONS: dict[str, Callable[[Situation, str], Answer]] = {
     "known": _is_known,
     "package": _package,
     "cause": _cause,
+    "gpu-is-named": lambda situation, _: True if situation.subject else None,
     "gpu-has": _gpu_has,
     "gpu-has-older-sibling": _gpu_has_older_sibling,
     "names-feature": lambda situation, _: bool(situation.features),

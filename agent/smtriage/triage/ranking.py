@@ -13,22 +13,15 @@ _WEIGHTS = {
     "hint": {"error": 5, "plain": 4, "prose": 4},
     "wrapper": {"error": 2, "plain": 1, "prose": 1},
 }
+_BESIDE = 60  # lines
 _MOST_EVIDENCE = 3
 _MOST_OTHER_FAILURES = 3
 
 
 def failures(judgements: Sequence[Judgement]) -> list[Judgement]:
-    """Healthy logs are full of warnings. One counts only if it is about the GPU, and then beside a failure; but a
-    gate may do no more than warn, and fall back to slow code."""
     weighty = [judgement for judgement in judgements if _weight(judgement)]
-    has_failed = any(judgement.voice != "warning" for judgement in weighty)
-    return [
-        judgement
-        for judgement in weighty
-        if judgement.voice != "warning"
-        or judgement.cause == "gate-excludes-arch"
-        or (has_failed and judgement.cause != "not-arch")
-    ]
+    grave = [judgement for judgement in weighty if judgement.voice != "warning"]
+    return [judgement for judgement in weighty if judgement.voice != "warning" or _warning_counts(judgement, grave)]
 
 
 def first_cause(found: Sequence[Judgement]) -> Judgement:
@@ -61,6 +54,17 @@ def independent(decisive: Judgement, found: Sequence[Judgement]) -> list[Judgeme
     ]
     causes = list(dict.fromkeys(j.cause for j in others))[:_MOST_OTHER_FAILURES]
     return [first_cause([j for j in others if j.cause == cause]) for cause in causes]
+
+
+def _warning_counts(warning: Judgement, grave: Sequence[Judgement]) -> bool:
+    """Healthy logs are full of warnings, so one counts only if it is about the GPU and stands beside a failure. But a
+    gate may do no more than warn and fall back to slow code: that counts where it is this very GPU that it turns away."""
+    if warning.cause == "gate-excludes-arch" and (
+        "got" in warning.situation.roles or not warning.playbook.rules.at_most
+    ):
+        return True
+    distances = (abs(other.line.number - warning.line.number) for other in grave if other.log is warning.log)
+    return warning.cause != "not-arch" and any(distance <= _BESIDE for distance in distances)
 
 
 def _follows_from(later: Judgement, decisive: Judgement) -> bool:
