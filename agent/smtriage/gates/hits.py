@@ -8,9 +8,8 @@ import re2
 from smtriage.gates.site import Source
 
 _TOPIC = re.compile(
-    rb"(?i)(?<![a-z])(?:sms?|ccs?|caps?|gpu)(?![a-z])|(?<!se)arch|capab|major|compute_|gencode|(?-i:[a-z]S[Mm])"
+    rb"(?<![a-z])(?i:sms?|ccs?|caps?|gpu|target|backend)(?![a-z])|(?i:(?<!se)arch|capab|major|gencode)|[a-z]S[Mm]"
 )
-_ANY_TOPIC = re2.compile(rb"(?i)capab|major|[^e]arch|sm_?[0-9v]|\bsm|_sm|cc\b|gencode|(?-i:S[Mm])")
 _ASKS_THE_DEVICE = re2.compile(rb"(?i)capability|\bmajor|[\"']\d\da?[\"']")
 _COMPARED = re.compile(rb"(?:[=!<>]=|[<>]|\bin|\bcase)[\s(\[{\"']*(?:[\d\"'a]+,\s*[\"']?)*$")
 _LISTED = re.compile(rb"\b(?:86|89|75|10[13]|12[01])\b.*\b(?:86|89|10[13]|110|12[01])\b")
@@ -42,8 +41,6 @@ class Hits:
 
     def find(self, source: Source) -> list[int]:
         code = source.code
-        if not _ANY_TOPIC.search(code):
-            return []
         asks = _ASKS_THE_DEVICE.search(code) is not None
         found = []
         for match in self._pattern.finditer(code):

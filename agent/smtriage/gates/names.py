@@ -9,37 +9,37 @@ from smtriage.gates.spelling import in_name
 Role = Literal["device", "major", "minor", "kernel"]
 
 
-def _set(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_SURE = _set("arch archs arches architecture architectures capability capabilities gencode gencodes cudaarchs")
-_SHORT = _set("sm cc ccs cap caps smver")  # these count only among _FILLER
-_FILLER = _set(
+_SURE = word_set("arch archs arches architecture architectures capability capabilities gencode gencodes cudaarchs")
+_SHORT = word_set("sm cc ccs cap caps smver")  # these count only among _FILLER
+_FILLER = word_set(
     "get query detect current cur device dev gpu cuda nv nvidia compute m k g s my this local host self cached the "
     "version versions ver v number value val int str string tuple level tag name target real actual raw list set "
     "supported allowed known valid required runtime detected hw torch gen generation code suffix all default build"
 )
-_MEASURES = _set(
+_MEASURES = word_set(
     "count num n id idx index margin scale size bytes util utilization percent pct per limit clock min max minimum "
     "maximum row col column mode layout order dim model cpu len"
 )
-_SOFTWARE = _set(
+_SOFTWARE = word_set(
     "version ver toolkit nvcc driver release cuda cudacc cudart cudnn nccl torch python triton ptx runtime api abi "
-    "gcc clang hip rocm"
+    "gcc clang hip rocm split group groups findall"
 )
-_HARDWARE = _SURE | _SHORT | _set("device dev gpu prop props dprops properties")
-_KERNELS = _set(
-    "config cfg conf plan kernel kernels op operation profile meta spec tactic recipe variant impl family traits "
+_HARDWARE = _SURE | _SHORT | word_set("device dev gpu prop props dprops properties")
+_KERNELS = word_set(
+    "config cfg conf plan kernel kernels op operation profile meta spec kspec tactic recipe variant impl family traits "
     "cubin tile candidate entry manifest"
 )
-_ASKS = _set("is has have want wants use uses enable enabled support supports supported match matches can build on")
-_NEGATIVE = _set(
+_ASKS = word_set("is has have want wants use uses enable enabled support supports supported match matches can build on")
+_NEGATIVE = word_set(
     "skip unsupported disable disabled deny denied denylist blocklist blacklist blocked exclude excluded broken bug "
     "buggy workaround war erratum fallback legacy deprecated bad not no unavailable incompatible pre"
 )
-_ALLOWS = _set("supported known allowed valid admissible allowlist whitelist accepted")
-_AT_LEAST = _set("least min minimum ge gte newer later above plus higher greater")
+_ALLOWS = word_set("supported known allowed valid requires admissible allowlist whitelist accepted")
+_AT_LEAST = word_set("least min minimum ge gte newer later above plus higher greater")
 
 
 @lru_cache(maxsize=65536)

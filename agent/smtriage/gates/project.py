@@ -1,6 +1,5 @@
 """All the sources together: where a name is defined, and where it is used."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -39,12 +38,11 @@ class Project:
         """The definition that a name, attribute or call means, then any that add to it. For a macro, all of them."""
         target = reference.args[0] if reference.op == "call" else reference
         name, offset = reference.name, reference.span.start
-        found = source.definitions(name) if name else []
+        is_own = target.op == "name" or (target.op == "attr" and target.args[0].text in _SELF)
         if reference.op == "defined":
-            return found + [other for home in self._homes(name, source) for other in home.definitions(name)]
-        if target.op == "name" or (target.op == "attr" and target.args[0].text in _SELF):
-            if visible := _visible(found, offset):
-                return visible
+            return [found for home in (source, *self._homes(name, source)) for found in home.definitions(name)]
+        if is_own and (visible := _visible(source.definitions(name), offset)):
+            return visible
         if not self._may_be_elsewhere(reference):
             return []
         for home in (source, *self._homes(name, source)):
@@ -70,7 +68,9 @@ class Project:
             return PurePath(home.document.path).stem in user.text
 
         def nearness(home: Source) -> tuple[bool, int]:
-            return is_named(home), len(os.path.commonprefix([home.document.path, user.document.path]))
+            return is_named(home), len(
+                set(PurePath(home.document.path).parents) & set(PurePath(user.document.path).parents)
+            )
 
         distinct = self.is_about_gpus(name) or len(names.words(name)) > 2
         homes = dict.fromkeys((*self._learned.get(name, ()), *self._exported.get(name, ())))

@@ -1,16 +1,19 @@
 """What a front end finds: places that may test the architecture, and the definitions that they use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal
 
 from smtriage.files import Document
-from smtriage.gates.expression import ALWAYS, NOWHERE, Expr, Span
+from smtriage.gates.expression import ALWAYS, NOWHERE, Expr, Span, TooDeepError
 
 # What a body does to whoever enters it. One that "restricts" holds nothing but further checks.
 Outcome = Literal["fails", "skips", "declines", "restricts", "tunes", "nothing", "works"]
 Kind = Literal["branch", "predicate", "list", "targets", "fixed", "constant"]
+
+FURTHEST_ARM = 24  # how far along its chain a site looks, either way
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,17 @@ class Source:
         """One byte for each character, so that parsers and RE2 give offsets in the text."""
         return self.text.encode("ascii", "replace")
 
+    @property
+    def whole(self) -> Span:
+        return Span(0, len(self.text))
+
+    @contextmanager
+    def unless_too_deep(self) -> Iterator[None]:
+        try:
+            yield
+        except TooDeepError:
+            self.too_deep = True
+
     def at(self, span: Span) -> str:
         return self.text[span.start : span.end]
 
@@ -107,7 +121,7 @@ class Source:
 
     def definitions(self, name: str) -> list[Definition]:
         if name not in self._definitions:
-            self._definitions[name] = self.find_definitions(name) if name in self.text else []
+            self._definitions[name] = self.find_definitions(name) if name and name in self.text else []
         return self._definitions[name]
 
     def find_definitions(self, name: str) -> list[Definition]:

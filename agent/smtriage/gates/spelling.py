@@ -44,9 +44,8 @@ def in_literal(literal: Expr) -> Target | None:
         return in_string(str(literal.value)) or (known(parse_target(literal.text)) if literal.value else None)
     if literal.op != "list":
         return None
-    if len(literal.args) == 2 and all(part.op == "const" for part in literal.args):
-        if pair := known(parse_target("{}.{}".format(*(part.value for part in literal.args)))):
-            return pair
+    if len(literal.args) == 2 and (pair := in_string(".".join(str(part.value) for part in literal.args))):
+        return pair
     parts = [part for part in literal.args if speaks_for_itself(part)]
     return in_literal(parts[0]) if len(parts) == 1 < len(literal.args) else None
 

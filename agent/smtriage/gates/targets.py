@@ -12,7 +12,8 @@ _NUMBER = r"\d{2,3}[af]?"
 _ENTRY = re.compile(
     rf"""(?:--?gen(?:code|erate-code)[= ]+)?["']?arch=compute_(?P<arch>{_NUMBER}),\ ?
             code=(?P<code>\\?["']?\[[\w, ]+\]\\?["']?|\\?"[\w,]+\\?"|\w+)
-      | (?P<flag>--?(?:arch|gpu-architecture|gpu-name|cuda-gpu-arch|offload-arch)[= ])(?P<only>(?:sm|compute)_{_NUMBER})\b
+      | (?P<flag>--?(?:arch|gpu-architecture|gpu-name|cuda-gpu-arch|offload-arch)[= ])
+            (?P<only>(?:sm|compute)_{_NUMBER})\b
       | (?<![\w.$/{{])(?<!\w-)(?P<word>(?:sm_?|compute_)?(?:\d{{1,2}}\.\d[af]?|{_NUMBER})(?:\+PTX|-real|-virtual)?)
             (?![\w.*/%]|-\w)""",
     re.VERBOSE | re.IGNORECASE,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from smtriage.gates import names
 from smtriage.gates.evaluation import guesses
 from smtriage.gates.evaluation.logic import Maybe, Truth, all_of, any_of, negate
-from smtriage.gates.evaluation.values import ARITHMETIC, Gpu, Member, Value, compare, compute
+from smtriage.gates.evaluation.values import ARITHMETIC, Gpu, Member, Table, Value, compare, compute
 from smtriage.gates.expression import COMPARISONS, Expr
 from smtriage.gates.project import Project
 from smtriage.gates.site import Definition, Source
@@ -16,8 +16,9 @@ from smtriage.gates.targets import covers
 
 MAX_DEFINITIONS = 8  # followed one within another
 MAX_STEPS = 20_000
-_UNCHANGED = frozenset(
-    ["int", "float", "str", "bool", "tuple", "list", "set", "frozenset", "sorted", "any", "all", "const_expr", "static_cast", "to_string", "lower", "strip", "likely", "unlikely", "make_pair", "make_tuple", "tie", "keys", "value", "to_int", "as_version_str"]
+_UNCHANGED = names.word_set(
+    "int float str bool tuple list set frozenset sorted any all const_expr static_cast to_string lower strip "
+    "likely unlikely make_pair make_tuple tie keys value to_int as_version_str"
 )
 _PARTS = {"major": 0, "first": 0, "minor": 1, "second": 1}
 
@@ -81,12 +82,18 @@ class Evaluator:
             return self.gpu
         return "".join(map(str, parts)) if all(isinstance(part, str | int) for part in parts) else Maybe(expr.text)
 
+    def _table(self, expr: Expr, frame: Frame) -> Table:
+        table = Table(self._operands(expr, frame))
+        values = (entry.args[-1] if entry.args else entry for entry in expr.args)
+        table.values = tuple(value.value if value.op == "const" else Maybe(value.text) for value in values)
+        return table
+
     def _index(self, expr: Expr, frame: Frame) -> Value:
         base, key = self._operands(expr, frame)
         if isinstance(base, Gpu) and expr.args[1].text == ":2":
             return base
         items = base.pair if isinstance(base, Gpu) else base
-        if isinstance(items, tuple) and expr.args[0].op != "dict" and isinstance(key, int) and 0 <= key < len(items):
+        if isinstance(items, tuple) and not isinstance(items, Table) and isinstance(key, int) and 0 <= key < len(items):
             return items[key]
         return Maybe(expr.text)
 
@@ -114,6 +121,16 @@ class Evaluator:
         if expr.name in _UNCHANGED and (operands := given or ([receiver] if receiver else [])):
             values = tuple(self.value(operand, frame) for operand in operands)
             return values[0] if len(values) == 1 else values
+        if (
+            expr.name == "get"
+            and receiver
+            and len(given) == 2
+            and isinstance(table := self.value(receiver, frame), Table)
+        ):
+            key, default = (self.value(argument, frame) for argument in given)
+            return (
+                table.get(key, default, Maybe(expr.text)) if key == default else Maybe(expr.text)
+            )  # {103: 100}.get(sm, sm)
         if expr.name == "startswith" and receiver and given:
             prefixes = self.value(given[0], frame)
             pattern = "|".join(re.escape(str(one)) for one in (prefixes if isinstance(prefixes, tuple) else [prefixes]))
@@ -189,7 +206,7 @@ _RULES: dict[str, Callable[[Evaluator, Expr, Frame], Value]] = {
     "or": lambda self, expr, frame: any_of(self.truth(operand, frame) for operand in expr.args),
     "runs": lambda self, expr, frame: covers([item.value for item in expr.args[0].args], self.gpu.sm),
     "list": Evaluator._operands,
-    "dict": Evaluator._operands,
+    "dict": Evaluator._table,
     "if": Evaluator._choose,
     "format": Evaluator._format,
     "index": Evaluator._index,

@@ -66,6 +66,18 @@ class Member:
     aliased: bool = False  # in an enum where a renamed architecture may keep its old place in the order
 
 
+class Table(tuple[Value, ...]):
+    """A dictionary. As in Python, `in` is about its keys."""
+
+    values: tuple[Value, ...]
+
+    def get(self, key: Value, default: Value, unknown: Maybe) -> Value:
+        for own, value in zip(self, self.values, strict=True):
+            if (found := compare("==", key, own, unknown)) is not False:
+                return value if found is True else unknown
+        return default
+
+
 def old_number(sm: int) -> int:
     return next((arch.sm for arch in load_hardware().archs.values() if arch.renamed_to == sm), sm)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from smtriage.gates.expression import Expr
@@ -33,9 +33,28 @@ class Surroundings:
             self._has_twin(ruling)
             or self._is_sent_away(site)
             or any(self._diverts(other, ruling) for other in self._arms_for_gpu if other is not site)
-            or (site.kind in ("list", "targets", "fixed") and self._is_made_up_for(site))
+            or (site.kind != "branch" and self._is_made_up_for(site))
             or (not ruling.taken.refuses and self._names_gpu(self.source.at(ruling.taken.span)[:_NEAR]))
         )
+
+    def weighed(self, ruling: Ruling) -> Ruling:
+        """In code that knows of the GPU, another path that works is likelier a choice than an oversight."""
+        site = ruling.site
+        if ruling.verdict != "excluded" or ruling.denied:
+            return ruling
+        chooses = site.kind == "branch" and ruling.taken.outcome in ("works", "tunes") and self._knows_gpu
+        answers = site.kind == "predicate" and self._names_gpu(self._code_around(site))
+        return replace(ruling, verdict="undecided") if chooses or answers else ruling
+
+    def _code_around(self, site: Site) -> str:
+        start = site.context.scope.start if site.context.function else site.context.statement.start
+        return self.source.text[
+            max(start, site.span.start - _NEAR) : site.span.end + _NEAR * (start < site.context.statement.start)
+        ]
+
+    @cached_property
+    def _knows_gpu(self) -> bool:
+        return self._names_gpu(self.source.text)
 
     def twin(self, name: str) -> str | None:
         """The GPU's own function or variable beside the sibling's: has_sm103 for has_sm100."""
@@ -96,7 +115,11 @@ class Surroundings:
         is_new = toolkit is not None and toolkit >= needed
         for peer in self._group(site):
             admits = self.inquiry.chance(peer.condition, self.source, self.inquiry.arch.sm)
-            if admits and (peer.extends or not is_new):
+            if (
+                admits
+                and (peer.extends or not is_new)
+                and (peer.kind == site.kind or self._lists_gpu(peer) or site.kind != "list")
+            ):
                 return True
             newer = toolkit is not None and (oldest_toolkit(peer.context.within) or needed) > toolkit
             if (
@@ -107,16 +130,20 @@ class Surroundings:
                 return True
         return False
 
+    def _lists_gpu(self, site: Site) -> bool:
+        return any(item.value.target.sm == self.inquiry.arch.sm for item in site.condition.args[0].args)
+
     def _group(self, site: Site) -> list[Site]:
         if not self._peers:
             for other in self.sites:
-                if other.kind in ("list", "targets", "fixed"):
+                if other.kind not in ("branch", "constant") and other.condition.op not in ("name", "attr", "call"):
                     self._peers.setdefault(_variable(other), []).append(other)
         return [peer for peer in self._peers.get(_variable(site), ())[:100] if peer is not site]
 
     def _names_gpu(self, code: str) -> bool:
-        family = f"|{self.inquiry.like.sm}f" if self.inquiry.is_one_family else ""
-        return re.search(rf"(?i)(?:sm_?|compute_|[\"'])(?:{self.inquiry.arch.sm}(?!\d){family})", code) is not None
+        arch, family = self.inquiry.arch.target, f"|{self.inquiry.like.sm}f" if self.inquiry.is_one_family else ""
+        pattern = rf"(?i)(?:sm_?|compute_|[\"'])(?:{arch.sm}(?!\d){family})|\({arch.major}, \"?{arch.minor}a?\"?\)"
+        return re.search(pattern, code) is not None
 
 
 def _variable(site: Site) -> object:

@@ -7,7 +7,7 @@ from smtriage.gates import names
 from smtriage.gates.evaluation.values import old_number
 from smtriage.gates.expression import ALWAYS, ORDERINGS, Expr
 from smtriage.gates.gate import Effect, Place, Verdict
-from smtriage.gates.judging.inquiry import Inquiry, Singled
+from smtriage.gates.judging.inquiry import STRANGERS, Inquiry, Singled
 from smtriage.gates.site import Body, Definition, Outcome, Site
 from smtriage.gates.spelling import in_literal, in_symbol
 from smtriage.hardware import Arch
@@ -41,6 +41,8 @@ def rule_on(inquiry: Inquiry, site: Site) -> Ruling | None:
     lean = inquiry.lean(site.condition, source)
     if not lean or not inquiry.can_reach(site.context.within, source, inquiry.like):
         return None
+    if _is_about_another_major(inquiry, site):
+        return None
     if lean > 0:
         protected, taken = site.then, _landing(inquiry, site, inquiry.arch)
     else:
@@ -66,6 +68,20 @@ def is_aliased_bound(comparison: Expr) -> bool:
     members = (side for side in comparison.args if side.op == "attr" and side.args[0].text.endswith("Arch"))
     targets = filter(None, (in_symbol(member.name) for member in members))
     return comparison.op in ORDERINGS and any(old_number(target.sm) != target.sm for target in targets)
+
+
+def _is_about_another_major(inquiry: Inquiry, site: Site) -> bool:
+    """`minor == 0` is about the sibling only where its major number was asked for first."""
+    if not any(names.role(part.name) == "minor" for part in site.condition.walk()):
+        return False
+    like, tests = inquiry.like.target, (site.condition, *site.context.within)
+    lookalike = STRANGERS[-1] // 10 * 10 + like.minor
+    if any(
+        inquiry.chance(test, site.source, like.sm) != inquiry.chance(test, site.source, lookalike) for test in tests
+    ):
+        return False
+    before = site.source.text[site.context.scope.start : site.span.end]
+    return not re.search(rf"(?i)major\w*\W+{like.major}\b", before)
 
 
 def _landing(inquiry: Inquiry, site: Site, arch: Arch) -> Body | None:

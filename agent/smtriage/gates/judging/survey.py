@@ -15,7 +15,8 @@ from smtriage.gates.judging.protection import justify
 from smtriage.gates.judging.ruling import Ruling, rule_on
 from smtriage.gates.judging.wording import is_test
 from smtriage.gates.site import Definition, Site, Source
-from smtriage.gates.spelling import in_literal
+from smtriage.gates.spelling import in_name
+from smtriage.hardware import load_hardware
 
 _ROUNDS = 3  # of helpers that use helpers
 
@@ -63,8 +64,8 @@ class Survey:
 
     def _name_to_follow(self, site: Site) -> str | None:
         if site.kind == "constant":
-            named = site.defines and names.is_constant(site.defines) and in_literal(site.condition)
-            return site.defines if named else None
+            lasting = site.condition.op == "in" or names.is_constant(site.defines or "")
+            return site.defines if lasting else None
         if _is_reference(site) or not self.inquiry.lean(site.condition, site.source):
             return None
         return site.context.function if _is_default(site) else site.defines or None
@@ -84,7 +85,7 @@ class Survey:
         for site in sites:
             ruling = self._rule_on_reference(site) if _is_reference(site) else self._rule_on(site)
             if ruling and not surroundings.take_gpu(ruling) and self._is_reached(site, found) and _matters(ruling):
-                found.append(ruling)
+                found.append(surroundings.weighed(ruling))
         return found
 
     def _rule_on(self, site: Site) -> Ruling | None:
@@ -130,11 +131,22 @@ class Survey:
 def _by_its_uses(origin: Site, own: Ruling | None, results: list[Ruling | None]) -> Ruling | None:
     order = ("excluded", "undecided", "justified", "tuning")
     worst = min(filter(None, results), key=lambda use: (order.index(use.verdict), use.effect != "fails"), default=None)
-    if not own or not worst or own.verdict != "excluded":
-        return own if worst else None
+    if worst and origin.kind == "constant" and not _is_named_for_a_gpu(origin):
+        rule = "arch-list" if origin.condition.op == "in" else "hard-wired-target"
+        own = Ruling(origin, rule, "excluded", "fails", origin.rest[0].body, origin.then)
+    if not own or not worst:
+        return own if own and own.verdict == "tuning" else None
+    if own.verdict == "justified" or (own.verdict != "excluded" and worst.taken.refusal is None):
+        return own
     shared = any(use is None or use.verdict == "justified" for use in results)
     settled = replace(own, verdict=worst.verdict, effect=worst.effect, lacks=worst.lacks, detail=worst.detail)
     return replace(settled, has_other_uses=shared)
+
+
+def _is_named_for_a_gpu(constant: Site) -> bool:
+    """kArchB200 = 100 states a fact, where REQUIRED = 100 makes a choice."""
+    name = constant.defines or ""
+    return bool(in_name(name) or load_hardware().mentions(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def _is_worth_telling(use: Ruling) -> bool:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from smtriage.gates.expression import Span
+from smtriage.gates.expression import Expr, Span
 from smtriage.gates.site import Body, Outcome
 
 _CHECK = r"(?:\w+(?:\.|::))*\w*(?:assert|ASSERT|CHECK|ENFORCE|REQUIRE|VERIFY|EXPECTS|_check|check_arg)\w*"
-_NUMBERS = r"(?:[-+*/\s,(){}\[\]<>:]|\d[\w.]*|_\d+|\w+\s?=(?!=)|[\w.:]+(?=[(<{])|[\"']\w+[\"']:)++"
+_NUMBERS = r"(?:[-+*/\s,(){}\[\]<>:]|\d[\w.]*|_\d+|\w+\s?=(?!=)|[\w.:]+(?=[(<{])|[\"']\w+[\"']:|\#[^\n]*|//[^\n]*|(?<=[:=]\s)[TF]\w+e\b)++"
 _STATEMENTS = {
     "fails": rf"""raise\b | throw\b | \#\s*error | {_CHECK}\s*\(?\s*(?:false|False|0)\b | {_CHECK}\s*\(\s*!\s*"
         | (?:\w+(?:\.|::))*_*(?:abort|exit|trap|terminate|fail|builtin_unreachable|raise\w*|throw\w*)\s*\(
@@ -28,7 +28,7 @@ _STATEMENT = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _
 _LEAVES = re.compile(r"(?:return|continue)\b")
 _COMPLAINT = re.compile(r"(?i)support|requir|only|skip|need|must|cannot|can't|unavailable|fatal|wrong|fall")
 _LONGEST_REFUSAL = 5  # statements
-_LONGEST_LOOK = 400  # characters of each
+_LONGEST_LOOK = 1000  # characters of each
 
 CHECK = re.compile(_CHECK)
 
@@ -46,6 +46,13 @@ def read_body(text: str, statements: Sequence[Span]) -> Body:
     outcome = _outcome(set(first), complains=complaint is not None)
     refusal = first.get("fails") or complaint or first.get("restricts") or first.get("skips")
     return Body(outcome, whole, refusal if outcome != "works" else None, leaves)
+
+
+def read_value(value: Expr) -> Body:
+    """An arm of `a if c else b`, or a table's entry, as if it were returned."""
+    statement = f"return {value.text}"
+    outcome = read_body(statement, [Span(0, len(statement))]).outcome
+    return Body("works" if outcome == "fails" else outcome, value.span)
 
 
 def _kind(text: str, statement: Span) -> str:

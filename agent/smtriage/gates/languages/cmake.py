@@ -1,20 +1,20 @@
 """CMake: its if() chains, and its lists as in any script. There is no wheel of a tree-sitter grammar for it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from smtriage.gates.expression import MAX_NESTING, Expr, Span, TooDeepError
-from smtriage.gates.languages import blocks
-from smtriage.gates.languages.blocks import Marker
+from smtriage.gates.expression import ALWAYS, MAX_NESTING, Expr, Span, TooDeepError
+from smtriage.gates.languages.blocks import Chains, Kind, Marker
 from smtriage.gates.languages.bodies import read_body
 from smtriage.gates.languages.scripts import ScriptSource
 from smtriage.gates.site import Body, Site
 
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*+"|[()]|[^\s()"]+')
-_MARKERS: dict[str, Literal["if", "elif", "else", "end"]] = {
+_MARKERS: dict[str, Kind] = {
     "if": "if",
     "elseif": "elif",
     "else": "else",
@@ -42,22 +42,27 @@ class CMakeSource(ScriptSource):
     )
 
     def sites(self, hits: Sequence[int]) -> list[Site]:
-        try:
-            tested = [arm for arm in self._arms if arm.kind != "else" and any(map(arm.span.holds, hits))]
-            return [blocks.site_of(self, arm, self._body, Body("nothing")) for arm in tested] + super().sites(hits)
-        except TooDeepError:
-            self.too_deep = True
-            return []
+        found = []
+        for arm in dict.fromkeys(filter(None, map(self._chains.arm_at, hits))):
+            with self.unless_too_deep():
+                found.append(self._chains.site_of(arm, self._body, Body("nothing")))
+        return found + super().sites(hits)
 
     def conditions_at(self, offset: int) -> tuple[Expr, ...]:
-        arm = blocks.innermost(self._arms, offset)
-        return (*arm.path(), arm.condition) if arm else ()
+        with self.unless_too_deep():
+            return self._chains.conditions_at(offset)
+        return ()
 
     def is_list(self, start: int) -> bool:
-        command = next((command for command in self._commands if command.span.holds(start)), None)
+        before = self._count_before(start)
+        command = self._commands[before - 1] if before else None
         if command is None or command.name in (*_MARKERS, "message", "option"):
             return False
-        return command.name not in ("list", "string") or command.arguments[0][0] in ("APPEND", "PREPEND")
+        adds = any(argument[0] in ("APPEND", "PREPEND") for argument in command.arguments[:1])
+        return adds or command.name not in ("list", "string")
+
+    def _count_before(self, offset: int) -> int:
+        return bisect_left(self._commands, offset, key=lambda command: command.span.start)
 
     @cached_property
     def _commands(self) -> list[Command]:
@@ -75,18 +80,17 @@ class CMakeSource(ScriptSource):
         return commands
 
     @cached_property
-    def _arms(self) -> list[Marker]:
-        return blocks.link(self._markers(), self)
+    def _chains(self) -> Chains:
+        return Chains(self, (self._marker(command) for command in self._commands if command.name in _MARKERS))
 
-    def _markers(self) -> Iterator[Marker]:
-        for command in self._commands:
-            if command.name in ("if", "elseif"):
-                yield Marker(_MARKERS[command.name], command.span, partial(self._condition, command.arguments))
-            elif command.name in _MARKERS:
-                yield Marker(_MARKERS[command.name], command.span)
+    def _marker(self, command: Command) -> Marker:
+        tested = command.name in ("if", "elseif")
+        return Marker(
+            _MARKERS[command.name], command.span, lambda body: self._condition(command.arguments) if tested else ALWAYS
+        )
 
     def _body(self, arm: Marker) -> Body:
-        inside = [command for command in self._commands if arm.body.holds(command.span.start)]
+        inside = self._commands[self._count_before(arm.body.start) : self._count_before(arm.body.end)]
         nested = any(command.name == "if" for command in inside)
         return Body("works", arm.body) if nested else read_body(self.text, [command.span for command in inside])
 

@@ -12,7 +12,10 @@ from smtriage.hardware import load_hardware
 _KERNEL_NAME = re.compile(r"[\w./-]*[a-zA-Z0-9][_./-](?i:sm)_?\d+a(?:[_.][\w.]*)?|\w+Sm\d+a[A-Z_]\w*")
 _SOURCE_FILE = re.compile(r"\.(?:cu|cuh|h|hpp|cpp|cc|py|jinja|json|md|inc|inl)$")
 _BUILDS = frozenset({"build", "nvcc", "compile", "gencode", "gencodes", "torch", "cmake", "architectures"})
-_MESSAGES = frozenset({"help", "reason", "msg", "message", "description", "doc", "match", "id", "ids", "all"})
+_LABELS = names.word_set("uri op module key tag label prefix suffix")
+_MESSAGES = names.word_set(
+    "help reason msg message description doc match id ids all print info warn warning debug error"
+)
 
 
 def as_targets(text: str, expr: Expr, owner: str) -> Expr | None:
@@ -39,7 +42,7 @@ def as_targets(text: str, expr: Expr, owner: str) -> Expr | None:
 
 def build_list(items: Expr, owner: str) -> Expr:
     """A list of names that a build accepts must hold the GPU's own; one of targets need only cover it."""
-    if names.is_allowlist(owner) and any(item.value.target.suffix == "a" for item in items.args):
+    if names.is_allowlist(owner) and {item.value.target.suffix for item in items.args} - {""} == {"a"}:
         return exactly(items)
     return items.wrapped("runs")
 
@@ -57,7 +60,7 @@ def as_allowlist(expr: Expr, owner: str, added: bool) -> Expr | None:
         return None
     items = [item.args[0] if item.op == "pair" else item for item in expr.args]
     named = names.holds_architectures(owner)
-    if "majors" in names.words(owner) or ("major" in names.words(owner) and len(items) != 2):
+    if "majors" in names.words(owner) or names.words(owner) >= {"major", "versions"}:
         majors = {arch.target.major for arch in load_hardware().archs.values()}
         return expr.wrapped("in", GPU) if all(item.value in majors for item in items if item.op == "const") else None
     if expr.op == "list" and all(row.op == "list" and row.args and not in_literal(row) for row in items):
@@ -75,6 +78,13 @@ def as_allowlist(expr: Expr, owner: str, added: bool) -> Expr | None:
     return replace(expr, args=keys).wrapped("in", GPU)
 
 
+def as_constant(expr: Expr) -> Expr | None:
+    """A value, or a list of them, that only its uses can show to be about architectures."""
+    if in_literal(expr):
+        return expr
+    return as_allowlist(expr, "archs", added=False)
+
+
 def as_fixed_target(expr: Expr, owner: str) -> Expr | None:
     """target="sm_100a", or a prebuilt kernel's name."""
     if expr.op != "const" or not isinstance(expr.value, str) or names.words(owner) & _MESSAGES:
@@ -82,7 +92,11 @@ def as_fixed_target(expr: Expr, owner: str) -> Expr | None:
     target = in_string(expr.value)
     if target and not (names.role(owner) or names.words(owner) & {"target", "compile", "backend"}):
         return None
-    if not target and _KERNEL_NAME.fullmatch(expr.value) and not _SOURCE_FILE.search(expr.value):
+    if (
+        not target
+        and _KERNEL_NAME.fullmatch(expr.value)
+        and not (_SOURCE_FILE.search(expr.value) or names.words(owner) & _LABELS)
+    ):
         target = next(iter(in_name(expr.value)), None)
     if not target or not (target.suffix or expr.value.isdigit()):
         return None

@@ -75,6 +75,12 @@ def constant(value: Any) -> Rule:
     return lambda lowering, node: lowering.make("const", node, value=value)
 
 
+def defaults(lowering: Lowering, function: Node) -> Expr:
+    """Of a function's header, only its parameters' defaults can be sites."""
+    parameters = lowering.field(function.child_by_field_name("declarator") or function, "parameters").args
+    return lowering.make("other", function, [parameter for parameter in parameters if parameter.op == "keyword"])
+
+
 def opaque(lowering: Lowering, node: Node) -> Expr:
     return Expr("other", span=span_of(node))
 

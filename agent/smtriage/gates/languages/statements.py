@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from smtriage.gates import names
 from smtriage.gates.expression import COMPARISONS, LOGIC, Expr, Span
-from smtriage.gates.languages.bodies import CHECK, read_body
-from smtriage.gates.languages.literals import as_allowlist, as_fixed_target, as_targets
+from smtriage.gates.languages.bodies import CHECK, read_value
+from smtriage.gates.languages.literals import as_allowlist, as_constant, as_fixed_target, as_targets
 from smtriage.gates.site import Body, Context, Kind, Site, Source, otherwise
 
 _ADDS = frozenset({"append", "extend", "add", "update", "insert", "push_back", "emplace_back"})
@@ -102,11 +102,7 @@ class _Finder:
     def _choice(self, expr: Expr, owner: Owner) -> Iterator[Site]:
         test, then, other = expr.args
         if self._has_hit(test.span):
-            bodies = [
-                replace(read_body(f"return {arm.text}", [Span(0, 7 + len(arm.text))]), span=arm.span, refusal=None)
-                for arm in (then, other)
-            ]
-            yield Site(self.source, "branch", test, bodies[0], otherwise(bodies[1]), self.context)
+            yield Site(self.source, "branch", test, read_value(then), otherwise(read_value(other)), self.context)
         for arm, holds in ((then, test), (other, test.wrapped("not"))):
             context = replace(self.context, within=(*self.context.within, holds))
             yield from replace(self, context=context).visit(arm, owner)
@@ -131,14 +127,30 @@ class _Finder:
         if condition := as_targets(self.source.text, expr, owner.name):
             return self._value("targets" if condition.op == "runs" else "list", condition, owner)
         if condition := as_allowlist(expr, owner.name, owner.extends):
-            return self._value("list", condition, owner)
+            return self._table(condition, owner) if expr.op == "dict" else self._value("list", condition, owner)
         if condition := as_fixed_target(expr, owner.name):
             return self._value("fixed", condition, owner)
-        if owner.defines and expr.op in ("const", "list", "attr") and len(expr.args) <= 2:
-            return self._value("constant", expr, owner)
+        if owner.defines and (condition := as_constant(expr)):
+            return self._value("constant", condition, owner)
+        if expr.op == "index" and expr.args[0].op in ("name", "attr") and self._has_hit(expr.args[0].span):
+            return self._looked_up(expr)
         if expr.op in ("name", "attr", "call") and self._is_used_here(expr):
             return self._value("fixed", expr, owner)
         return None
+
+    def _table(self, condition: Expr, owner: Owner) -> Site:
+        """One of numbers tunes, unless a missing key raises."""
+        site = self._value("list", condition, owner)
+        values = (read_value(part.args[-1].args[-1]) for part in condition.args[1].args if part.args[-1].args)
+        if all(value.outcome == "tunes" for value in values) and not self.source.text.startswith("[", site.span.end):
+            return replace(site, then=replace(site.then, outcome="tunes"), rest=otherwise(Body("nothing")))
+        return site
+
+    def _looked_up(self, index: Expr) -> Site:
+        """TABLE[sm] raises where the table lacks the key."""
+        condition = replace(index, op="in", args=index.args[::-1], value="implied")
+        refusal = Body("fails", index.span, self.context.statement)
+        return Site(self.source, "branch", condition, Body("works", index.span), otherwise(refusal), self.context)
 
     def _is_used_here(self, expr: Expr) -> bool:
         """A hit on a plain name is a use of something that the search is following."""
@@ -157,7 +169,7 @@ def _is_test(expr: Expr) -> bool:
     if expr.op in LOGIC or expr.op in COMPARISONS or expr.op == "chain":
         return True
     if expr.op == "call" and (expr.name in ("any", "all", "startswith") or names.relation(expr.name)):
-        # A decorator's list, such as supported_compute_capability([90, 100]), is no question.
+        # supported_compute_capability([90, 100]) declares a list, and asks nothing.
         return not any(argument.op == "list" for argument in expr.args[1:2]) or "is" in names.words(expr.name)
     return names.is_flag(expr.name) and not names.words(expr.name) & {"build", "flags"}
 
@@ -167,9 +179,12 @@ def _arguments(call: Expr, owner: Owner) -> Iterator[tuple[Expr, Owner]]:
     if call.name in _ADDS and function.args:
         owner = Owner(function.args[0].name, defines=True, extends=True)
     elif call.name not in _WRAPS:
-        if function.args:
-            yield function.args[0], Owner(owner.name)  # {...}.get(arch)
+        if function.args:  # {...}.get(arch), TABLE[arch]()
+            yield function.args[0] if function.op == "attr" else function, Owner(owner.name)
         # os.environ.get("ARCHS", "9.0a;10.0a")
         key = arguments[0].value if arguments and call.name in ("get", "getenv", "setdefault") else None
         owner = Owner(key if isinstance(key, str) else call.name)
+    if len(arguments) > 1 and names.is_allowlist(call.name) and all(one.op == "const" for one in arguments):
+        span = Span(arguments[0].span.start, arguments[-1].span.end)  # requires_sm(90, 100)
+        arguments = [Expr("list", tuple(arguments), ", ", span, ", ".join(one.text for one in arguments))]
     yield from ((argument, owner) for argument in arguments)

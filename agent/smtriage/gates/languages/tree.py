@@ -1,15 +1,16 @@
 """A front end on tree-sitter. It climbs from each hit to its statement, and never walks a whole file."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import ClassVar
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Range
 
-from smtriage.gates.expression import ALWAYS, MAX_NESTING, NEVER, Expr, Span, TooDeepError
+from smtriage.gates.expression import ALWAYS, MAX_NESTING, NEVER, Expr, Span
 from smtriage.gates.languages.bodies import read_body
 from smtriage.gates.languages.lowering import Lowering, Rule, children, span_of
 from smtriage.gates.languages.statements import assignments, sites_in
@@ -27,7 +28,7 @@ class TreeSource(Source):
     rules: ClassVar[Mapping[str, Rule]]
     blocks: ClassVar[frozenset[str]]  # the nodes whose children are statements
     classes: ClassVar[frozenset[str]]
-    defining: ClassVar[str]  # a pattern for what follows a name where it may be defined
+    defining: ClassVar[re.Pattern[str]]  # what follows a name where it may be defined
 
     def branches(self, statement: Node) -> Branches:
         """The arms of an `if` or a `switch`. None for any other statement."""
@@ -36,14 +37,29 @@ class TreeSource(Source):
     def signature(self, function: Node) -> tuple[str, tuple[Expr, ...]]:
         raise NotImplementedError
 
+    @cached_property
     def parsable(self) -> bytes:
         return self.code
 
+    def pieces(self) -> list[int]:
+        """Where the parts that can be parsed on their own begin."""
+        return [0]
+
+    def _root(self, offset: int) -> Node:
+        index = bisect_right(self._pieces, offset) - 1
+        if index not in self._roots:
+            piece = Range((0, 0), (2**31, 0), *self._pieces[index : index + 2])
+            self._roots[index] = Parser(self.grammar, included_ranges=[piece]).parse(self.parsable).root_node
+            self.damaged |= self._roots[index].has_error
+        return self._roots[index]
+
     @cached_property
-    def root(self) -> Node:
-        root = Parser(self.grammar).parse(self.parsable()).root_node
-        self.damaged = root.has_error
-        return root
+    def _pieces(self) -> list[int]:
+        return [*self.pieces(), len(self.code)]
+
+    @cached_property
+    def _roots(self) -> dict[int, Node]:
+        return {}
 
     @cached_property
     def lowering(self) -> Lowering:
@@ -60,29 +76,32 @@ class TreeSource(Source):
                 statements.setdefault(path[-1].id, (path, []))[1].append(hit)
         found: list[Site] = []
         for path, inside in statements.values():
-            try:
+            with self.unless_too_deep():
                 found += self._sites_of(path, inside)
-            except TooDeepError:
-                self.too_deep = True
         return found
 
     def find_definitions(self, name: str) -> list[Definition]:
         found: dict[int, list[Definition]] = {}
-        pattern = rf"{re.escape(name)}(?<!\w{re.escape(name)})(?:{self.defining}|(?<=def {re.escape(name)})\()"
-        for match in islice(re.finditer(pattern, self.text), _MOST_DEFINITIONS):
-            if (path := self._path(match.start())) and path[-1].id not in found:
-                try:
+        for offset in islice(self._where_defined(name), _MOST_DEFINITIONS):
+            if (path := self._path(offset)) and path[-1].id not in found:
+                with self.unless_too_deep():
                     found[path[-1].id] = list(self._definitions_in(path, name))
-                except TooDeepError:
-                    self.too_deep = True
         return [definition for group in found.values() for definition in group]
+
+    def _where_defined(self, name: str) -> Iterator[int]:
+        text, offset = self.text, -1
+        while (offset := text.find(name, offset + 1)) >= 0:
+            begins = not (offset and (text[offset - 1].isalnum() or text[offset - 1] == "_"))
+            if begins and (self.defining.match(text, offset + len(name)) or text.endswith("def ", 0, offset)):
+                yield offset
 
     def _path(self, offset: int) -> list[Node]:
         """From the root down to the innermost statement. Nothing for a comment."""
-        leaf = self.root.descendant_for_byte_range(offset, offset + 1)
+        root = self._root(offset)
+        leaf = root.descendant_for_byte_range(offset, offset + 1)
         if leaf is None or leaf.type == "comment":
             return []
-        path, length = [self.root], 0
+        path, length = [root], 0
         while path[-1] != leaf and (child := path[-1].child_with_descendant(leaf)):
             path.append(child)
             if path[-2].type in self.blocks or child.type.endswith(("_statement", "function_definition")):
@@ -90,7 +109,7 @@ class TreeSource(Source):
             if len(path) - length > 10 * MAX_NESTING or length > 3 * MAX_NESTING:
                 self.too_deep = True
                 return []
-        while length and path[length - 1].type == "case_statement":  # a label belongs to its switch
+        while length and path[length - 1].type in ("case_statement", "case_clause"):  # a label belongs to its switch
             length -= 2
         return path[: max(length, 0)]
 
@@ -122,7 +141,7 @@ class TreeSource(Source):
         statement = next(node for parent, node in reversed(list(pairwise(path))) if parent.type in self.blocks)
         following: list[Node] = []
         while (after := statement.next_named_sibling) and len(following) < _FURTHEST_LOOK:
-            following += [statement := after] if after.type != "comment" else []
+            following += [after] if after.type != "comment" else []
             statement = after
         while following and following[0].type == "if_statement":
             arms = [Arm(test, self._body(body)) for test, body in self._read(following[0])[0]]
@@ -150,16 +169,22 @@ class TreeSource(Source):
         function = next((node for node in reversed(path) if node.type == "function_definition"), None)
         if path[-1].type == "decorated_definition":
             function = path[-1].child_by_field_name("definition")
-        block = next((node for node in reversed(path[:-1]) if node.type in self.blocks), self.root)
+        block = next((node for node in reversed(path[:-1]) if node.type in self.blocks), path[0])
         name = self.signature(function)[0] if function else None
-        return Context(span_of(path[-1]), span_of(block), self._scope(path), name, tuple(within[-MAX_NESTING:]))
+        return Context(
+            span_of(path[-1]),
+            self.whole if block is path[0] else span_of(block),
+            self._scope(path),
+            name,
+            tuple(within[-MAX_NESTING:]),
+        )
 
     def _branches_of(self, node: Node) -> Branches:
         return self._read(node)[0] if node.type in ("if_statement", "switch_statement", "match_statement") else []
 
     def _scope(self, path: list[Node], kinds: frozenset[str] = frozenset({"function_definition"})) -> Span:
         owner = next((node for node in reversed(path) if node.type in kinds | self.classes), None)
-        return span_of(owner) if owner else Span(0, len(self.text))
+        return span_of(owner) if owner else self.whole
 
     def _definitions_in(self, path: list[Node], name: str) -> Iterator[Definition]:
         statement = path[-1]

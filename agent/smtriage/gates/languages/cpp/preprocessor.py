@@ -1,4 +1,4 @@
-"""Directives. A line scanner finds them, since tree-sitter loses one #if in ten."""
+"""The preprocessor's chains and macros."""
 
 import re
 from bisect import bisect_right
@@ -6,23 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from tree_sitter import Parser
-
-from smtriage.gates.expression import ALWAYS, NEVER, Expr, Span, TooDeepError
+from smtriage.gates.expression import LOGIC, NEVER, Expr, Span
 from smtriage.gates.languages import blocks
-from smtriage.gates.languages.blocks import Marker
+from smtriage.gates.languages.blocks import Chains, Marker
 from smtriage.gates.languages.bodies import read_body
-from smtriage.gates.languages.cpp.rules import GRAMMAR, RULES
-from smtriage.gates.languages.lowering import Lowering
+from smtriage.gates.languages.cpp.directives import COMMENT, Directive, parse_operand, scan
 from smtriage.gates.languages.statements import sites_in
 from smtriage.gates.site import Body, Context, Definition, Site, Source
 
-_DIRECTIVE = re.compile(r"\#(?<![^\s]\#)[ \t]*(\w+)[ \t]*((?:[^\n\\]+|\\[ \t]*\n|\\)*+)")
-_MACRO = re.compile(r"(\w+)(?:\(([^)]*)\))?[ \t]*")
-_COMMENT = re.compile(r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _STATEMENT = re.compile(r"\#[^\n]*|[^\s;{}](?:\"[^\"\n]*\"|[^;{}#])*;?")
-_DECLARES = re.compile(r"(?:\#\s*define\s+|using\s+|constexpr\b[^=;(]*?)(\w+)\b(?=\s*=|[ \t]+\S)(?!\s+\w+\s*=)")
-_HOLDS_STATEMENTS = re.compile(r";|\bif\b|CHECK|\{")
+_DECLARES = re.compile(r"\#\s*define\s+(\w+)[ \t]+\S|\b(?:using|constexpr)\b[^=;(]*?(\w+)\s*=")
 _LONGEST_READ = 1500  # characters of a body: a longer one does real work
 
 
@@ -31,109 +24,81 @@ class Preprocessor:
     source: Source
 
     @cached_property
-    def directives(self) -> list[re.Match[str]]:
-        text = self.source.text
-        found = _DIRECTIVE.finditer(text)
-        return [match for match in found if not text[text.rfind("\n", 0, match.start()) + 1 : match.start()].strip()]
+    def directives(self) -> list[Directive]:
+        return list(scan(self.source.text))
 
     @cached_property
-    def arms(self) -> list[Marker]:
-        return blocks.link(filter(None, map(self._marker, self.directives)), self.source)
+    def chains(self) -> Chains:
+        return Chains(self.source, filter(None, map(self._marker, self.directives)))
 
-    def directive_at(self, offset: int) -> re.Match[str] | None:
-        index = bisect_right(self.directives, offset, key=re.Match.start) - 1
+    def directive_at(self, offset: int) -> Directive | None:
+        index = bisect_right(self.directives, offset, key=lambda directive: directive.span.start) - 1
         found = self.directives[index] if index >= 0 else None
-        return found if found and offset < found.end() and not _is_code(found) else None
+        return found if found and found.span.holds(offset) and not found.holds_code else None
 
-    def sites(self, hits: Sequence[int]) -> Iterator[Site]:
-        arms = {arm.span.start: arm for arm in self.arms}
-        for directive in dict.fromkeys(filter(None, map(self.directive_at, hits))):
-            try:
-                if arm := arms.get(directive.start()):
-                    yield blocks.site_of(self.source, arm, self._body, self._missing(arm))
-                elif directive[1] == "define" and (macro := _MACRO.match(self.source.text, directive.start(2))):
-                    span = Span(*directive.span())
-                    value = self._parse(Span(macro.end(), span.end))
-                    assignment = Expr("assign", (Expr("name", value=macro[1]), value), span=span)
-                    context = Context(span, span, Span(0, len(self.source.text)), within=self.conditions_at(span.start))
-                    yield from sites_in(self.source, assignment, context, hits)
-            except TooDeepError:
-                self.source.too_deep = True
+    def sites(self, directive: Directive, hits: Sequence[int]) -> Iterator[Site]:
+        span = directive.span
+        if arm := self.chains.arm_at(span.start):
+            yield self.chains.site_of(arm, self._body, self._missing(arm))
+        elif directive.macro:
+            value = parse_operand(self.source.text, directive.operand)
+            assignment = Expr("assign", (Expr("name", value=directive.macro), value), span=span)
+            context = Context(span, span, self.source.whole, within=self.chains.conditions_at(span.start))
+            yield from sites_in(self.source, assignment, context, hits)
 
     def definitions(self, name: str) -> Iterator[Definition]:
         """A macro is its text where the conditions around it hold, and nothing elsewhere."""
+        for directive in self._macros.get(name, ()):
+            value = parse_operand(self.source.text, directive.operand)
+            if around := self.chains.conditions_at(directive.span.start):
+                value = Expr("if", (Expr("and", around), value, NEVER), text=name)
+            parameters = tuple(Expr("name", value=word) for word in re.findall(r"\w+", directive.parameters or ""))
+            yield Definition(self.source, name, value, directive.span, self.source.whole, parameters or None)
+
+    @cached_property
+    def _macros(self) -> dict[str, list[Directive]]:
+        macros: dict[str, list[Directive]] = {}
         for directive in self.directives:
-            macro = _MACRO.match(self.source.text, directive.start(2)) if directive[2].startswith(name) else None
-            if macro and directive[1] == "define" and macro[1] == name and not _is_code(directive):
-                span = Span(*directive.span())
-                value = self._parse(Span(macro.end(), span.end))
-                around = [test for test in self.conditions_at(span.start) if test.text.strip() != name]
-                value = Expr("if", (Expr("and", tuple(around)), value, NEVER), text=name) if around else value
-                parameters = tuple(Expr("name", value=word) for word in re.findall(r"\w+", macro[2] or ""))
-                yield Definition(self.source, name, value, span, Span(0, len(self.source.text)), parameters or None)
+            if directive.macro and not directive.holds_code:
+                macros.setdefault(directive.macro, []).append(directive)
+        return macros
 
-    def conditions_at(self, offset: int) -> tuple[Expr, ...]:
-        arm = blocks.innermost(self.arms, offset)
-        return (*arm.path(), arm.condition) if arm else ()
-
-    def without_directives(self) -> bytes:
-        """The code with every offset kept, and with the statements in macros left standing as code."""
-        code = bytearray(self.source.code)
-        for directive in self.directives:
-            start, end = directive.span()
-            if _is_code(directive) and (macro := _MACRO.match(self.source.text, directive.start(2))):
-                code[macro.end() : end] = code[macro.end() : end].replace(b"\\\n", b" \n")
-                if end < len(code) and "//" not in directive[2]:
-                    code[end] = ord(";")
-                end = macro.end()
-            elif "/*" in directive[2] and "*/" not in directive[2]:
-                end = self.source.text.index("/*", start)
-            code[start:end] = b" " * (end - start)
-        return bytes(code)
-
-    def _marker(self, directive: re.Match[str]) -> Marker | None:
-        word, span, operand = directive[1], Span(*directive.span()), Span(*directive.span(2))
-        if word in ("else", "endif"):
-            return Marker("else" if word == "else" else "end", span)
-        if not re.fullmatch(r"(?:el)?if(?:n?def)?", word):
+    def _marker(self, directive: Directive) -> Marker | None:
+        if directive.word in ("else", "endif"):
+            return Marker("else" if directive.word == "else" else "end", directive.span)
+        if not re.fullmatch(r"(?:el)?if(?:n?def)?", directive.word):
             return None
-        parse = partial(self._ifdef, word, operand) if word.endswith("def") else partial(self._parse, operand)
-        return Marker("if" if word.startswith("if") else "elif", span, parse)
+        kind: blocks.Kind = "if" if directive.word.startswith("if") else "elif"
+        return Marker(kind, directive.span, partial(self._condition, directive))
 
-    def _ifdef(self, word: str, operand: Span) -> Expr:
-        defined = replace(self._parse(operand), op="defined", args=())
-        return defined.wrapped("not") if word.endswith("ndef") else defined
+    def _condition(self, directive: Directive, body: Span) -> Expr:
+        condition = parse_operand(self.source.text, directive.operand)
+        if directive.word.endswith("def"):
+            condition = replace(condition, op="defined", args=(), value=condition.name)
+        condition = condition.wrapped("not") if directive.word.endswith("ndef") else condition
+        return self._first_time(condition, body)
 
-    def _parse(self, span: Span) -> Expr:
-        written = re.sub(r"\\[ \t]*\n|" + _COMMENT.pattern, lambda gap: " " * len(gap[0]), self.source.at(span))
-        if not written.strip():
-            return ALWAYS
-        # `defined` needs a directive around it, and strings and members need a statement.
-        before, after = ("#if ", "\n#endif\n") if "defined" in written else ("x = ", ";")
-        root = Parser(GRAMMAR).parse(f"{before}{written}{after}".encode("ascii", "replace")).root_node
-        node = root.named_descendant_for_byte_range(
-            len(before) + len(written) - len(written.lstrip()), len(before) + len(written.rstrip())
-        )
-        if node is None or node.start_byte < len(before):
-            return Expr("other", span=span, text=written)
-        return Lowering(self.source.text, RULES, span.start - len(before)).lower(node)
+    def _first_time(self, condition: Expr, body: Span) -> Expr:
+        """`#ifndef X` around `#define X` holds when it is first met."""
+        if condition.op in LOGIC or condition.op == "group":
+            return replace(condition, args=tuple(self._first_time(operand, body) for operand in condition.args))
+        inside = (body.holds(macro.span.start) for macro in self._macros.get(condition.name, ()))
+        return replace(condition, op="const", value=False) if condition.op == "defined" and any(inside) else condition
 
     def _body(self, arm: Marker) -> Body:
         start, end = arm.body
         if end - start > _LONGEST_READ:
             return Body("works", arm.body)
-        code = _COMMENT.sub(lambda comment: " " * len(comment[0]), self.source.at(arm.body))
+        code = COMMENT.sub(lambda comment: " " * len(comment[0]), self.source.at(arm.body))
         statements = [Span(start + match.start(), start + match.end()) for match in _STATEMENT.finditer(code)]
         body = replace(read_body(self.source.text, statements), span=arm.body)
         # Nested directives and whole functions may hold refusals of their own. A number with no `else` is a switch.
         nested = body.refuses and re.search(r"\#\s*if|\b(?:if|void|struct)\b", code)
-        return Body("works", arm.body) if nested or (body.outcome == "tunes" and arm.chain[-1].kind != "else") else body
+        switch = body.outcome == "tunes" and arm.chain[-1].kind != "else"
+        return Body("works", arm.body) if nested or switch else body
 
     def _missing(self, arm: Marker) -> Body:
         """Where every arm declares one name, the code that uses it does not compile without them."""
-        declared = [set(_DECLARES.findall(self.source.at(other.body)[:_LONGEST_READ])) for other in arm.chain[:8]]
+        bodies = (self.source.at(other.body)[:_LONGEST_READ] for other in arm.chain[:8])
+        declared = [set(_DECLARES.findall(body)) for body in bodies]
         return Body("fails" if len(declared) > 1 and set.intersection(*declared) else "nothing")
-
-
-def _is_code(directive: re.Match[str]) -> bool:
-    return directive[1] == "define" and _HOLDS_STATEMENTS.search(directive[2]) is not None

@@ -125,6 +125,7 @@ RULES: dict[str, Rule] = {
     "field_declaration": _declaration("default_value"),
     "parameter_declaration": _parameter,
     "optional_parameter_declaration": _parameter,
+    "function_definition": common.defaults,
     "return_statement": common.first("return"),
     "static_assert_declaration": lambda lowering, node: lowering.make(
         "call", node, [Expr("name", value="static_assert"), *children(node)]

@@ -1,5 +1,6 @@
 """C++'s statements and functions."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -7,7 +8,8 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from smtriage.gates.expression import ALWAYS, Expr, Span, TooDeepError
+from smtriage.gates.expression import ALWAYS, Expr, Span
+from smtriage.gates.languages.cpp.directives import blank_out
 from smtriage.gates.languages.cpp.preprocessor import Preprocessor
 from smtriage.gates.languages.cpp.rules import GRAMMAR, RULES, declared
 from smtriage.gates.languages.lowering import children
@@ -26,7 +28,7 @@ class CppSource(TreeSource):
         {"translation_unit", "compound_statement", "declaration_list", "field_declaration_list", "ERROR"}
     )
     classes = frozenset({"class_specifier", "struct_specifier"})
-    defining = (
+    defining = re.compile(
         r"(?:\[\w*\]|(?:, *\w+)*\])?\s*(?:=(?!=)|\{)|\([^;{}()]*\)[\w\s]*\{|\.(?:push_back|insert)\("
         r"|,\s*(?:cudaDevAttr|CU_DEVICE_ATTR)"
     )
@@ -35,26 +37,26 @@ class CppSource(TreeSource):
     def preprocessor(self) -> Preprocessor:
         return Preprocessor(self)
 
+    @cached_property
     def parsable(self) -> bytes:
-        return self.preprocessor.without_directives()
+        return blank_out(self.code, self.preprocessor.directives)
 
     def sites(self, hits: Sequence[int]) -> list[Site]:
-        found = list(self.preprocessor.sites(hits))
-        for site in super().sites([hit for hit in hits if not self.preprocessor.directive_at(hit)]):
-            try:
-                within = (*self.preprocessor.conditions_at(site.span.start), *site.context.within)
-            except TooDeepError:
-                self.too_deep = True
-            else:
+        directives = {hit: self.preprocessor.directive_at(hit) for hit in hits}
+        found: list[Site] = []
+        for directive in dict.fromkeys(filter(None, directives.values())):
+            with self.unless_too_deep():
+                found += self.preprocessor.sites(directive, hits)
+        for site in super().sites([hit for hit in hits if not directives[hit]]):
+            with self.unless_too_deep():
+                within = (*self.preprocessor.chains.conditions_at(site.span.start), *site.context.within)
                 found.append(replace(site, context=replace(site.context, within=within)))
         return found
 
     def find_definitions(self, name: str) -> list[Definition]:
-        try:
-            macros = list(self.preprocessor.definitions(name))
-        except TooDeepError:
-            self.too_deep, macros = True, []
-        return macros or super().find_definitions(name)
+        with self.unless_too_deep():
+            return list(self.preprocessor.definitions(name)) or super().find_definitions(name)
+        return []
 
     def branches(self, statement: Node) -> Branches:
         if statement.type == "switch_statement":

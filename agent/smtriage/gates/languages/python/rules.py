@@ -94,6 +94,7 @@ RULES: dict[str, Rule] = {
         ("keyword_argument", "default_parameter", "typed_default_parameter"), _named("keyword", "name", "value")
     ),
     "typed_parameter": lambda lowering, node: lowering.lower(children(node)[0]),
+    "function_definition": common.defaults,
     "case_pattern": common.inner,
     "dotted_name": lambda lowering, node: lowering.make("name", node, value=lowering.written(node).rpartition(".")[2]),
     "union_pattern": common.holding("list", " | "),

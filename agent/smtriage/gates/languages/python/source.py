@@ -1,5 +1,6 @@
 """Python's statements and functions."""
 
+import re
 from dataclasses import replace
 from typing import ClassVar
 
@@ -11,6 +12,9 @@ from smtriage.gates.languages.lowering import children
 from smtriage.gates.languages.python.rules import RULES
 from smtriage.gates.languages.tree import Branches, TreeSource
 
+_TOP_LEVEL = re.compile(r"\n\n(?=def |class |@)")
+_SHORTEST_PIECE = 2000  # characters
+
 
 class PythonSource(TreeSource):
     language = "python"
@@ -20,7 +24,16 @@ class PythonSource(TreeSource):
     rules = RULES
     blocks = frozenset({"module", "block", "ERROR"})
     classes = frozenset({"class_definition"})
-    defining = r"(?:, *\w+)*\)? *(?::[^=\n]*)?(?: [+|]?=|=(?= )|\+=)(?!=)|\.(?:append|extend|add|update)\("
+    defining = re.compile(r"(?:, *\w+)*\)? *(?::[^=\n]*)?(?: [+|]?=|=(?= )|\+=)(?!=)|\.(?:append|extend|add|update)\(")
+
+    def pieces(self) -> list[int]:
+        """A long module is cut before top-level functions and classes, so that most of it is never parsed."""
+        starts, quotes, position = [0], 0, 0
+        while cut := _TOP_LEVEL.search(self.text, max(starts[-1] + _SHORTEST_PIECE, position + 1)):
+            quotes += sum(self.text.count(mark, position, cut.end()) for mark in ('"""', "'''"))
+            position = cut.end()
+            starts += [position] if quotes % 2 == 0 else []
+        return starts
 
     def branches(self, statement: Node) -> Branches:
         if statement.type == "match_statement":
