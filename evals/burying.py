@@ -11,7 +11,7 @@ _NOISE = [
     "\x1b[32mPASSED\x1b[0m tests/test_errors.py::test_unsupported_dtype_raises_error[{n}]",
     "tests/kernels/test_moe.py::test_fp8[{n}] SKIPPED (requires a second GPU) [ {p}%]",
     "Requirement already satisfied: numpy>=1.{p} in /opt/venv/lib/python3.12/site-packages",
-    "Downloading shard-{n}.bin:  {p}%|████▌     | {p}/100 [00:{p}<00:09, 11.3MB/s]\rDownloading shard-{n}.bin: 100%|██████████|",
+    "shard-{n}.bin:  {p}%|████▌     | {p}/100 [00:{p}<00:09, 11.3MB/s]\rshard-{n}.bin: 100%|██████████|",
     "WARNING [config.py:{n}] Async output processing is not supported with this executor. Disabling it.",
     "WARNING [registry.py:{n}] Failed to import the optional plugin: No module named 'plugin_{p}'",
     "/opt/venv/lib/python3.12/site-packages/hub/file.py:{n}: FutureWarning: `resume_download` is deprecated",

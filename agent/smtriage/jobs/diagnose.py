@@ -63,7 +63,7 @@ class Diagnostician:
     def together(self, inputs: Iterable[Input], presumed_gpu: str | None = None) -> Diagnosis:
         """The logs are one incident. The presumed GPU, as from a CI job's name, counts only if they name none."""
         with LogSet(list(inputs), reread=bool(self.model)) as sources:
-            diagnosis = self._diagnose(self._read(sources), sources, presumed_gpu)
+            diagnosis = self._diagnose(self.read(sources), sources, presumed_gpu)
             return replace(diagnosis, notices=(*sources.notices, *diagnosis.notices))
 
     def each(self, inputs: Iterable[Input]) -> Survey:
@@ -71,10 +71,10 @@ class Diagnostician:
         if self.transcript:
             raise InputError("a transcript holds one investigation: diagnose one log at a time to keep it.")
         with LogSet(list(inputs), reread=bool(self.model)) as sources:
-            logs = progress.counted(self._read(sources), "diagnosing")
+            logs = progress.counted(self.read(sources), "diagnosing")
             return Survey({log.path: self._diagnose([log], sources) for log in logs}, tuple(sources.notices))
 
-    def _read(self, sources: LogSet) -> list[Log]:
+    def read(self, sources: LogSet) -> list[Log]:
         library = self.library
         return read_logs(
             sources, library.anchors, library.hardware, library.matcher.kind_of, broad=library.broad_anchors

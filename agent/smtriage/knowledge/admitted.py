@@ -11,7 +11,7 @@ _NUMBER = re.compile(r"(?<![\w.])(?:\(\d{1,2}, ?\d\)|\d{1,2}\.[\dx][af]?|\d{1,4}
 _MAJOR = re.compile(r"(\d{1,2})(?:\.?x)?", re.IGNORECASE)
 _FROM_BEFORE = re.compile(r"(?:>=?|≥|least|minimum|min\b|from|since|than|above)[^\d<]{0,28}$", re.IGNORECASE)
 _FROM_AFTER = re.compile(
-    r"\+|[^\d,;]{0,18}(?:(?:or|and|&) (?:newer|higher|above|later|greater|up|more|beyond|better)|[及或]?以上|或更)|\s*<=",
+    r"\+|\s*<=|[^\d,;]{0,18}(?:(?:or|and|&) (?:newer|higher|above|later|greater|up|more|beyond|better)|以上|或更)",
     re.IGNORECASE,
 )
 _UP_TO_BEFORE = re.compile(

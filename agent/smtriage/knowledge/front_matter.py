@@ -11,7 +11,7 @@ from smtriage.knowledge.causes import Cause
 from smtriage.knowledge.vocabulary import read_yaml
 
 Rank = Literal["root", "broad", "symptom", "hint", "wrapper", "noise"]
-Anchor = Annotated[str, StringConstraints(min_length=2, to_lower=True)]
+Anchor = Annotated[str, StringConstraints(min_length=1, to_lower=True)]
 Link = Annotated[str, StringConstraints(pattern=r"^https?://[^\s<>]+$")]
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*(?:\n|$)", re.DOTALL)

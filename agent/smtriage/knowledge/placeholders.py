@@ -8,10 +8,12 @@ from smtriage.hardware.flags import build_flags, fullest_target
 from smtriage.knowledge.situation import Situation
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z][a-z0-9_]*)(?:\|([^{}]*))?\}")
-NAMES = frozenset(
-    """gpu arch shared_memory sibling sibling_dotted suffixes target built target_with_suffix first_toolkit first_driver last_toolkit new_name
-    best_target nvcc_flags cmake_flags torch_flags feature feature_archs admitted compiler toolkit driver driver_cuda
-    runtime_cuda runtime_driver ptx_toolkit built_for image wanted limit limit_gpus fixed""".split()  # noqa: SIM905
+NAMES = frozenset().union(
+    ("gpu", "arch", "shared_memory", "sibling", "sibling_dotted", "best_target"),
+    ("nvcc_flags", "cmake_flags", "torch_flags"),
+    ("target", "built", "target_with_suffix", "suffixes", "first_toolkit", "last_toolkit", "new_name"),
+    ("compiler", "toolkit", "driver", "driver_cuda", "runtime_cuda", "runtime_driver", "built_for", "image"),
+    ("feature", "feature_archs", "admitted", "ptx_toolkit", "wanted", "limit", "limit_gpus", "fixed"),
 )
 _LONGEST_QUOTE = 80
 
@@ -47,14 +49,12 @@ def _flags(arch: Arch) -> Iterator[tuple[str, object]]:
 
 
 def _of_build(situation: Situation) -> Iterator[tuple[str, object]]:
-    target, hardware = situation.target, situation.hardware
+    target = situation.target
     yield "target", target
     yield "built", situation.built
     if arch := situation.built_arch:
-        first = situation.first_toolkit
         yield "target_with_suffix", fullest_target(arch)
-        yield "first_toolkit", first
-        yield "first_driver", first and (toolkit := hardware.toolkit(first)) and toolkit.driver
+        yield "first_toolkit", situation.first_toolkit
         yield "last_toolkit", arch.last_toolkit
         yield "new_name", arch.renamed_to and Target(arch.renamed_to, target.suffix if target else "")
         yield "suffixes", _listed(arch.targets, "and")

@@ -58,7 +58,7 @@ def independent(decisive: Judgement, found: Sequence[Judgement]) -> list[Judgeme
 
 def _warning_counts(warning: Judgement, grave: Sequence[Judgement]) -> bool:
     """Healthy logs are full of warnings, so one counts only if it is about the GPU and stands beside a failure. But a
-    gate may do no more than warn and fall back to slow code: that counts where it is this very GPU that it turns away."""
+    gate may do no more than warn and fall back to slow code: that counts where it turns this very GPU away."""
     if warning.cause == "gate-excludes-arch" and (
         "got" in warning.situation.roles or not warning.playbook.rules.at_most
     ):

@@ -14,11 +14,15 @@ from smtriage.triage.team import quoted_lines, team_note
 _NO_FAILURE = "No failure was found in the input."
 
 
+def first_failure(logs: list[Log], library: Library, given: Device | None) -> Judgement | None:
+    found = ranking.failures(list(judge(logs, library, read_environment(logs, library.hardware), given)))
+    return ranking.first_cause(found) if found else None
+
+
 def environment_of_failure(logs: list[Log], library: Library, given: Device | None) -> Environment:
     """Which GPU and which compiler matter depends on the line that failed."""
-    overall = read_environment(logs, library.hardware)
-    found = ranking.failures(list(judge(logs, library, overall, given)))
-    return read_environment(logs, library.hardware, failure=ranking.first_cause(found).line) if found else overall
+    failure = first_failure(logs, library, given)
+    return read_environment(logs, library.hardware, failure=failure.line if failure else None)
 
 
 def apply_rules(logs: list[Log], library: Library, environment: Environment, given: Device | None) -> Diagnosis:

@@ -1,0 +1,50 @@
+"""A first playbook for a failure, which already matches it and passes validation."""
+
+import re
+
+import yaml
+
+from smtriage.knowledge.causes import Cause
+
+_LONGEST_MESSAGE = 160
+_LABEL = re.compile(r"^(?:[\w.]+(?:Error|Exception): )+(?=\S)")
+# What will differ the next time: paths, addresses and numbers.
+_VARYING = re.compile(r"((?<!\w)(?:\S*/\S+|0x[0-9a-f]+)|\d+)", re.IGNORECASE)
+_SPECIAL = re.compile(r"[\\.^$*+?()\[\]{}|]")
+_PROSE = """\
+# Name the failure here
+
+Say in one sentence what fails on {gpu|this GPU}.
+
+Say why, and what a reader might wrongly suspect.
+
+## Set a flag
+- Give the flag or variable that avoids it, or delete this section.
+
+## Change a version
+- Give the release or image that does not have it, or delete this section.
+"""
+
+
+def draft_playbook(message: str, cause: Cause) -> str:
+    example = " ".join(message.split())[:_LONGEST_MESSAGE]
+    pieces = _VARYING.split(_LABEL.sub("", example))
+    fixed = pieces[::2]
+    signature = "".join(_general(piece) if index % 2 else _literal(piece) for index, piece in enumerate(pieces))
+    rules = {
+        "playbook": 1,
+        "cause": cause,
+        "anchors": [max(fixed, key=len).strip()[:40].lower() or example.lower()],
+        "signatures": [signature],
+        "matches": [example],
+    }
+    return f"---\n{yaml.safe_dump(rules, sort_keys=False, allow_unicode=True, width=1000)}---\n{_PROSE}"
+
+
+def _general(varying: str) -> str:
+    return r"\d+" if varying.isascii() and varying.isdigit() else r"\S+"
+
+
+def _literal(text: str) -> str:
+    """Braces go in a class, where they cannot be taken for a name in the vocabulary."""
+    return _SPECIAL.sub(lambda found: f"[{found[0]}]" if found[0] in "{}" else f"\\{found[0]}", text).replace(" ", " +")
