@@ -1,5 +1,6 @@
 """A place in source that admits a GPU's sibling and not the GPU."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -7,6 +8,8 @@ from smtriage.edits import Edit
 
 Verdict = Literal["excluded", "justified", "tuning", "undecided"]
 Effect = Literal["fails", "skipped", "fallback"]
+
+_SIDELINE = re.compile(r"(?:^|/)(?:bench(?:marks?)?|examples?|samples?)/")
 
 RULES = {
     "arch-condition": "A condition admits the GPU's sibling and not the GPU.",
@@ -39,6 +42,7 @@ class Gate:
     rule: str  # a key of RULES
     arch: str  # who is shut out: "sm_103"
     like: str  # who is admitted: "sm_100"
+    admits: tuple[str, ...] = ()  # every known architecture that it treats as it does the sibling
     condition: str  # on one line
     reason: str  # one sentence
     function: str | None = None  # the one that it stands in
@@ -52,10 +56,10 @@ class Gate:
     edits: tuple[Edit, ...] = field(default=(), repr=False, metadata={"json": False})
 
 
-def rank(gate: Gate) -> tuple[bool, int, int, str, int]:
-    """A sort key: failures first and tests last."""
+def rank(gate: Gate) -> tuple[int, int, int, str, int]:
+    """A sort key: failures first, and tests last, after benchmarks and examples."""
     return (
-        gate.in_test,
+        2 if gate.in_test else int(bool(_SIDELINE.search(gate.path))),
         get_args(Verdict).index(gate.verdict),
         get_args(Effect).index(gate.effect),
         gate.path,

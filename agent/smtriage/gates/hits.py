@@ -1,4 +1,4 @@
-"""Where to look. Only a file with a hit is parsed, and only the statements that hold one are read."""
+"""Where to look. Only code with a hit is parsed, and only the statements that hold one are read."""
 
 import re
 from collections.abc import Iterable
@@ -8,12 +8,17 @@ import re2
 from smtriage.gates.site import Source
 
 _TOPIC = re.compile(
-    rb"(?<![a-z])(?i:sms?|ccs?|caps?|gpu|target|backend)(?![a-z])|(?i:(?<!se)arch|capab|major|gencode)|[a-z]S[Mm]"
+    r"(?<![a-z])(?i:sms?|ccs?|caps?|gpu|target|backend)(?![a-z])|(?i:(?<!se)arch|capab|major|gencode)|[a-z]S[Mm]"
 )
-_ASKS_THE_DEVICE = re2.compile(rb"(?i)capability|\bmajor|[\"']\d\da?[\"']")
-_COMPARED = re.compile(rb"(?:[=!<>]=|[<>]|\bin|\bcase)[\s(\[{\"']*(?:[\d\"'a]+,\s*[\"']?)*$")
-_LISTED = re.compile(rb"\b(?:86|89|75|10[13]|12[01])\b.*\b(?:86|89|10[13]|110|12[01])\b")
-_BEFORE, _AFTER = 240, 60  # characters around a bare number in which to look for the topic
+_KNOWS_THE_DEVICE = re2.compile(rb"(?i)capabilit|\bmajor|sm_?version|\bint sm\b|\(sm\b|[\"']\d\da?[\"']")
+_COMPARED = re.compile(r"""(?:[=!<>]=|[^<>][<>]|\bin|\bcase)[\s(\[{"']*(?:[\d"'a]+,\s*["']?)*$""")
+_LISTED = re.compile(r"""(?:(?<![\w\])])\(|[\[{,|]|^\s*)["'(]*\s*$|\b[A-Z_]{3,}\s*=?\s*\(?$|\bk[A-Z]\w*\s*=\s*$""")
+_ARITHMETIC = re.compile(r"(?:[*%/+]|<<|>>)\s*$")
+_IDLE = re.compile(
+    r"""(?:\barch::Sm\d+|(?:[a-z]\(|[a-z] ?= ?)["']sm_\d+)$"""
+)  # a tag, or a name that is only passed on
+_ASKS = re.compile(r"\b(?:if|elif|return)\b|\b(?:is|has)_")
+_BEFORE, _AFTER = 240, 60  # characters around a number in which to look for the topic
 
 
 class Hits:
@@ -22,31 +27,38 @@ class Hits:
     def __init__(self, *numbers: int) -> None:
         low, high = min(numbers) // 10, max(numbers) // 10
         majors = "|".join(map(str, range(low, high + 1)))
-        packed = f"(?:(?:{majors})\\d|{high + 1}0)"
+        packed = rf"(?:(?:{majors})\d|{high + 1}0)"
         exact = "|".join(map(str, numbers))
-        certain = [
+        names = (
             rf"(?i:\b\w*(?:is|has|wants?|use|enable|supports?)_?(?:\w+_)?sm_?(?:{exact}))",  # has_sm100
             rf"(?:\.|::|\bk|[A-Z]_)(?:SM|Sm|sm)_?{packed}[afAF]?(?:_ALL|_ENABLED)?\b",  # Arch.sm_100a
-            rf"(?:compute_|[\"'=](?i:sm)_?){packed}[af]?\b|(?i:sm)_?(?:{exact})a\w*(?:\.cubin)?[\"']|\b{packed}[af]\b",
-            r"(?i:minor\w*(?:\(\))? *(?:[=!<>]=|[<>]|(?:not )?in ))",
+            rf"(?:compute_|[\"'=](?i:sm)_?){packed}[af]?\b|\b{packed}[af]\b",
+            rf"(?i:sm)_?(?:{exact})a\w*(?:\.cubin)?[\"']",  # a kernel's name
+            r"(?i:minor)\w*(?:\(\))? *(?:[=!<>]=|[<>] *\d|(?:not )?in )",
             r"\w(?:\.|->)m?(?i:sm|arch)\w*(?: / 10)? *[=!]= *[a-zA-Z]",  # plan.sm == device_sm
-        ]
-        numbers_ = [
-            rf"\b{packed}\d?[uU]?\b",
+        )
+        bare = (
+            rf"\b{packed}[09]?[uU]?\b",
             rf"\b(?:{majors})(?:\.\d[af]?|, *[\"']?\d[af]?)\b",
-            r"(?:\]|% 10) *[=!]= *\d\b",
-        ]
-        numbers_ += [rf"\b(?:{majors}|{high + 1})\b"] if low != high else [rf"(?:[=!]=|<) *(?:{majors})\b"]
-        self._pattern = re2.compile(f"({'|'.join(certain)})|{'|'.join(numbers_)}".encode())
+            r"(?:\[1\]|% 10) *[=!]= *\d\b",
+            rf"\b(?:{majors}|{high + 1})\b" if low != high else rf"[=!]= *{low}\b",
+        )
+        self._pattern = re2.compile(f"({'|'.join(names)})|{'|'.join(bare)}".encode())
+        self._passed_by_both = re.compile(rf"(?:>=|[^<]<)\s*\(?(?:{min(numbers)}0?|{low}, {min(numbers) % 10}|{low})$")
 
     def find(self, source: Source) -> list[int]:
-        code = source.code
-        asks = _ASKS_THE_DEVICE.search(code) is not None
-        found = []
-        for match in self._pattern.finditer(code):
+        found, text = [], source.text
+        knows_device = _KNOWS_THE_DEVICE.search(source.code) is not None
+        for match in self._pattern.finditer(source.code):
             start, end = match.span()
-            if not _is_comment(source, start) and (match.lastindex or _is_on_topic(code, start, end, asks)):
-                found.append(end - 1)
+            line = text[max(start - _BEFORE, 0) : end].rpartition("\n")[2]
+            if _is_prose(source, line) or (self._passed_by_both.search(line[-12:]) and text[end : end + 1] != ">"):
+                continue
+            if match.lastindex:
+                is_hit = not _IDLE.search(line[-20:]) or _ASKS.search(line)
+            else:
+                is_hit = _is_on_topic(source, line[: start - end], start, end, knows_device)
+            found += [end - 1] if is_hit else []
         return found
 
 
@@ -56,13 +68,18 @@ def uses(names: Iterable[str], sources: Iterable[Source]) -> dict[Source, list[i
     return {source: offsets for source, offsets in found.items() if offsets}
 
 
-def _is_on_topic(code: bytes, start: int, end: int, asks: bool) -> bool:
-    near = code[max(start - _BEFORE, 0) : end + _AFTER]
-    return bool(
-        _TOPIC.search(near) or (asks and _COMPARED.search(code[max(start - 30, 0) : start])) or _LISTED.search(near)
-    )
+def _is_on_topic(source: Source, before: str, start: int, end: int, knows_device: bool) -> bool:
+    """For a number that could be anything."""
+    text, just_before = source.text, before[-30:]
+    if _ARITHMETIC.search(just_before):
+        return False
+    if _TOPIC.search(before + text[start : end + _AFTER].partition("\n")[0]):
+        return True
+    compared = text[start] in "=![%" or just_before.endswith(('"', "'")) or _COMPARED.search(just_before)
+    if compared or source.exported is None or _LISTED.search(just_before):
+        return bool((compared and knows_device) or _TOPIC.search(text, max(start - _BEFORE, 0), end + 2 * _AFTER))
+    return False
 
 
-def _is_comment(source: Source, offset: int) -> bool:
-    line = source.text[max(offset - _BEFORE, 0) : offset].rpartition("\n")[2].lstrip()
-    return line.startswith(("//", "/*", "* ") if source.comment == "//" else ("#", "from ", "import "))
+def _is_prose(source: Source, line: str) -> bool:
+    return line.lstrip().startswith(("//", "/*", "* ") if source.comment == "//" else ("#", "from ", "import "))

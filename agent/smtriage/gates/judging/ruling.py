@@ -122,7 +122,8 @@ def _is_workaround(site: Site) -> bool:
     text = site.source.text
     above = text[max(site.span.start - 200, 0) : site.span.start].split("\n")[-3:-1]
     comments = [line for line in above if line.lstrip().startswith(site.source.comment)]
-    return bool(_WORKAROUND.search("\n".join([*comments, text[site.span.start : site.then.span.end][:300]])))
+    code = text[site.span.start : site.then.span.end]
+    return bool(_WORKAROUND.search("\n".join([*comments, code if len(code) < 400 else ""])))
 
 
 def _rule(site: Site, leaves: list[Expr], followed: list[Definition]) -> str:

@@ -6,7 +6,7 @@ from smtriage.gates.expression import Span
 from smtriage.gates.gate import Gate, Place
 from smtriage.gates.judging.inquiry import Inquiry
 from smtriage.gates.judging.ruling import Ruling
-from smtriage.gates.site import Source
+from smtriage.gates.site import Site, Source
 
 _REASONS = {
     "arch-condition": "It admits {like} and not {arch}",
@@ -63,6 +63,7 @@ def describe(inquiry: Inquiry, ruling: Ruling) -> Gate:
         rule=ruling.rule,
         arch=str(ruling.about or inquiry.arch),
         like=str(inquiry.like),
+        admits=_admitted(inquiry, site),
         condition=one_line(source.at(span)),
         reason=ruling.detail or _reason(inquiry, ruling),
         function=site.context.function,
@@ -85,6 +86,14 @@ def shown_span(inquiry: Inquiry, ruling: Ruling) -> Span:
         keys = (item.args[0] if item.op == "pair" else item for item in part.args[-1].args) if part.args else ()
         part = next((key for key in keys if number.search(key.text)), part)
     return part.span
+
+
+def _admitted(inquiry: Inquiry, site: Site) -> tuple[str, ...]:
+    answers = {sm: inquiry.read(site.condition, site.source, sm).truth for sm in inquiry.hardware.archs}
+    sibling = answers[inquiry.like.sm]
+    if sibling == answers[inquiry.arch.sm]:  # the use of a flag list, which the evaluator does not read
+        return (str(inquiry.like),)
+    return tuple(str(inquiry.hardware.archs[sm]) for sm, answer in answers.items() if answer == sibling)
 
 
 def _reason(inquiry: Inquiry, ruling: Ruling) -> str:

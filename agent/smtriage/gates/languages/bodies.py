@@ -7,7 +7,10 @@ from smtriage.gates.expression import Expr, Span
 from smtriage.gates.site import Body, Outcome
 
 _CHECK = r"(?:\w+(?:\.|::))*\w*(?:assert|ASSERT|CHECK|ENFORCE|REQUIRE|VERIFY|EXPECTS|_check|check_arg)\w*"
-_NUMBERS = r"(?:[-+*/\s,(){}\[\]<>:]|\d[\w.]*|_\d+|\w+\s?=(?!=)|[\w.:]+(?=[(<{])|[\"']\w+[\"']:|\#[^\n]*|//[^\n]*|(?<=[:=]\s)[TF]\w+e\b)++"
+_NUMBERS = (
+    r"(?:[-+*/\s,(){}\[\]<>:]|\d[\w.]*|_\d+|\w+\s?=(?!=)|[\w.:]+(?=[(<{])"
+    r"|[\"']\w+[\"']:|\#[^\n]*|//[^\n]*|(?<=[:=]\s)[TF]\w+e\b)++"
+)
 _STATEMENTS = {
     "fails": rf"""raise\b | throw\b | \#\s*error | {_CHECK}\s*\(?\s*(?:false|False|0)\b | {_CHECK}\s*\(\s*!\s*"
         | (?:\w+(?:\.|::))*_*(?:abort|exit|trap|terminate|fail|builtin_unreachable|raise\w*|throw\w*)\s*\(
