@@ -18,7 +18,7 @@ MOST_MEGABYTES = 150
 
 # How often each kind of line is written. Words come from Python's own documentation, so that the text is varied.
 SERVER_LINES = {
-    "INFO {time} [loggers.py:{n}] Engine 000: Avg prompt throughput: {n}.{d} tokens/s, Running: {d} reqs": 250,
+    "INFO {time} [loggers.py:{n}] Engine 0: Avg prompt throughput: {n}.{d} tokens/s, KV cache usage: {d}.{d}%": 250,
     '{stamp} INFO:     10.0.{d}.{d}:{n} - "POST /v1/chat/completions HTTP/1.1" 200 OK': 250,
     "[{stamp} TP{d}] Decode batch. #running-req: {d}, #token: {n}, token usage: 0.{n}, cuda graph: True": 200,
     "(Worker_TP{d} pid={n}) INFO {time} [logger.py:43] Received request chatcmpl-{id}: prompt: '{words}'": 200,
@@ -95,9 +95,9 @@ def cost_of(path: Path, kind: str, megabytes: int) -> Cost:
 def main() -> bool:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "server.log")
-        ordinary = cost_of(path, "server log", 1)
+        ordinary = cost_of(path, "server log", 2)
         met = [ordinary.cpu_seconds < 1]
-        print(f"diagnose, 1 MB: {ordinary.cpu_seconds:.2f} s. Target 1 s: {'met' if met[0] else 'MISSED'}")
+        print(f"diagnose, 2 MB: {ordinary.cpu_seconds:.2f} s. Target 1 s: {'met' if met[0] else 'MISSED'}")
         for kind, megabytes in (("every line an error", 20), ("one line", 100), ("server log", 100)):
             small, large = cost_of(path, kind, megabytes), cost_of(path, kind, 10 * megabytes)
             title = f"diagnose, {kind}, {10 * megabytes} MB"

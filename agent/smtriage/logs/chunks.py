@@ -12,7 +12,8 @@ import webencodings
 CHUNK_BYTES = 2**19
 MAX_LINE_BYTES = 2**14  # a longer line is read in parts, which share its number
 _BYTES_BEHIND = 2**15  # of context that a window keeps
-_PART_BYTES = 1_000
+_PART_BYTES = 250  # on each side of a match in such a line
+_CLAUSE_ENDS = (b"\r", b". ", b" --")
 _CONTROL_BYTES = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
 
 
@@ -76,7 +77,7 @@ class Window:
     def hits(self, pattern: Any) -> Iterator[tuple[int, int]]:
         """The bounds of each new line on which a match begins."""
         position = self.start
-        while (match := pattern.search(self.data, position, self.end + _PART_BYTES)) and match.start() < self.end:
+        while (match := pattern.search(self.data, position, self.end + MAX_LINE_BYTES)) and match.start() < self.end:
             start, end = self.line_at(match.start())
             yield start, end
             position = max(end, match.start() + 1)
@@ -87,7 +88,9 @@ class Window:
         start = data.rfind(b"\n", earliest, position) + 1
         if not start and earliest:
             # A secret's value must not be parted from its name, so a part begins where a clause does.
-            start = max(data.rfind(mark, earliest, position - _PART_BYTES) + 1 for mark in (b"\r", b". ", b" --"))
+            start = max(
+                data.rfind(mark, position - 2 * _PART_BYTES, position - _PART_BYTES) + 1 for mark in _CLAUSE_ENDS
+            )
             start = start or data.find(b" ", position - _PART_BYTES, position) + 1 or position
         end = data.find(b"\n", position, position + MAX_LINE_BYTES) + 1
         if not end and len(data) > position + MAX_LINE_BYTES:

@@ -15,10 +15,12 @@ from smtriage.redaction import redact
 MAX_SHOWN_CHARACTERS = 4_000
 
 # Colour codes also arrive spelt out, or with the escape character lost in a paste.
+_INVISIBLE = r"\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff"
 _CONTROL = re.compile(
-    r"""\x1b\[[0-?]*[ -/]*[@-~] | \x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\) | \x1b[()][A-Z0-9]
-      | (?:\^\[|␛|\ufffd|\\x1b|\\u001[bB]|\\033|\#033)\[[\d;]*[mKA] | \[(?:[0134]|[39]\d|\d\d?(?:;\d{1,3})+)m(?![a-z]{0,2}\])
-      | [\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]""",
+    rf"""(?=[\[^\\\#␛\ufffd{_INVISIBLE}]) (?:
+        \x1b\[[0-?]*[ -/]*[@-~] | \x1b\][^\x07\x1b\n]{{0,2000}}(?:\x07|\x1b\\) | \x1b[()][A-Z0-9] | [{_INVISIBLE}]
+      | (?:\^\[|␛|\ufffd|\\x1b|\\u001[bB]|\\033|\#033)\[[\d;]*[mKA]
+      | \[(?:[0134]|[39]\d|\d\d?(?:;\d{{1,3}})+)m(?![a-z]?\]) )""",
     re.VERBOSE,
 )
 _PLAIN = str.maketrans("\u00a0\u2007\u2009\u202f\u3000‘’“”‐‑–−", "     ''\"\"----")

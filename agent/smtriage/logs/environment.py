@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from smtriage.hardware import Device, Hardware, Target, Version
 from smtriage.logs.compiler import COMPILER_HINTS, Compiler, find_compiler
 from smtriage.logs.device import find_device
 from smtriage.logs.line import Line
 from smtriage.logs.log import Log
+from smtriage.logs.shorthand import mention_hints, mentions_in
 from smtriage.logs.versions import Statements, version_hints
-from smtriage.logs.shorthand import mention_hints
 
 _MOST_CLAIMS = 20
 
@@ -28,6 +29,7 @@ class Environment:
     image: str | None = None
     built_for: tuple[Target, ...] = ()
     claims: tuple[Line, ...] = ()  # lines that pair a GPU with an architecture, rightly or not
+    installed: tuple[Path, ...] = ()  # only from this machine: site-packages, and the checkouts of editable installs
 
     def shown(self) -> dict[str, str]:
         facts = {
@@ -73,5 +75,7 @@ def read_environment(logs: Sequence[Log], hardware: Hardware, failure: Line | No
 
 
 def _is_claim(line: Line, hardware: Hardware) -> bool:
-    kinds = {mention.kind for mention in hardware.mentions(line.text) if not mention.embedded and not mention.everyday}
+    kinds = {
+        mention.kind for mention in mentions_in(line.text, hardware) if not mention.embedded and not mention.everyday
+    }
     return "gpu" in kinds and len(kinds) > 1

@@ -19,7 +19,8 @@ _RANK = r"(?:(?:ATTN_|MOE_)?(?:[TDPEC]P|[Rr]ank|RANK|default|[Ww]orker|GPU)[ _:=
 # Each may follow any other. A group named time, worker or level says what it holds.
 _PREFIXES = (
     rf"(?:[^\t]{{1,200}}\t[^\t]{{1,200}}\t)?(?P<time>{_TIME})(?: std(?:out|err) [FP]|:| [-|](?= ))?(?= |$)",
-    rf"\[(?P<time>{_TIME})(?: \d{{4}})?(?: (?P<worker>{_RANK}(?: {_RANK})*))?(?::? (?P<level>{_LEVEL})[^\]]{{0,60}})?\]:?",
+    rf"\[(?P<time>{_TIME})(?: \d{{4}})?(?: (?P<worker>{_RANK}(?: {_RANK})*))?"
+    rf"(?::? (?P<level>{_LEVEL})[^\]]{{0,60}})?\]:?",
     rf"(?P<level>{_LEVEL}) +(?P<time>{_TIME})(?: [\w.]+:\d+\])?",  # vLLM
     rf"\[?(?P<level>[IWEF])(?P<time>\d{{3,8}} {_CLOCK})(?: +\d+)* [^\s\]]+\]",  # glog
     r"(?P<level>[IWEF]) [\w/.-]+:\d+\]",  # TensorFlow

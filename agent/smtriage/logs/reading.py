@@ -11,15 +11,14 @@ from smtriage.logs.environment import environment_hints
 from smtriage.logs.line import Line
 from smtriage.logs.log import Log
 from smtriage.logs.prefixes import read_prefix
-from smtriage.logs.sieve import Prefilter, Sieve, literal
+from smtriage.logs.prefilter import Prefilter
+from smtriage.logs.sieve import Sieve
 from smtriage.logs.sources import LogSet, Source
 from smtriage.logs.tracebacks import TRACEBACK, frame_of, is_exception
 from smtriage.logs.wrapping import joined
 
-HEAD_BYTES = 48 * 2**10
-TAIL_BYTES = 16 * 2**10
-
-_EXCEPTION = r"[a-z](?-i:Error|Exception):"
+WHOLE_BYTES = 64 * 2**10
+END_BYTES = 12 * 2**10  # of a longer log, this much is kept from each end
 
 
 def read_logs(
@@ -31,11 +30,9 @@ def read_logs(
 ) -> list[Log]:
     """Anchors are short literals; the broad ones are given up in a log that is full of them.
 
-    `kind_of` tells lines apart that have the same anchors, so that some of each kind are kept.
+    `kind_of` says what a line is recognised as, if anything. Some lines of each kind are kept, with their context.
     """
-    prefilter = Prefilter(
-        [*map(literal, anchors), _EXCEPTION], list(map(literal, broad)), environment_hints(hardware), kind_of or bool
-    )
+    prefilter = Prefilter(list(anchors), list(broad), environment_hints(hardware), kind_of or bool)
     logs = [_read(source, Sieve(prefilter), sources) for source in sources]
     if not logs:
         raise InputError(" ".join(sources.notices[:5]) or "the input holds no files.")
@@ -46,12 +43,14 @@ def _read(source: Source, sieve: Sieve, sources: LogSet) -> Log:
     spans: list[Span] = []
     for window in Window().slide(source.chunks):
         size = len(window.data)
-        if not spans:
-            spans.append(window.span(0, window.line_at(min(HEAD_BYTES, size - 1))[1]))
+        if window.offset + size <= WHOLE_BYTES:
+            spans.append(window.span(0, size))
+            break
+        if not window.offset:
+            spans.append(window.span(0, window.line_at(END_BYTES)[1]))
+        spans += sieve.sift(window)
         if window.is_last:
-            spans.append(window.span(window.line_at(max(size - TAIL_BYTES, 0))[0], size))
-        if window.offset + size > HEAD_BYTES + TAIL_BYTES:
-            spans += sieve.sift(window)
+            spans.append(window.span(window.line_at(size - END_BYTES)[0], size))
     lines = tuple(line for span in _merged(spans) for line in joined(list(clean_lines(source.path, span))))
     log = Log(source.path, lines, lines[-1].number)
     if sieve.overflowed:

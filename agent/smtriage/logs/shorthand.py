@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, lru_cache
 from itertools import chain, islice
 
 from smtriage.hardware import Hardware, Mention, parse_target
@@ -39,21 +40,23 @@ _SHORTHAND_HINTS = (
 )
 
 
+@cache
 def mention_hints(hardware: Hardware) -> list[str]:
     """Patterns, over bytes, for the lines of a long log that may mention a GPU."""
-    names = (name for name in hardware.names if not any(mention.everyday for mention in hardware.mentions(name)))
-    words = sorted({re.split(r"[^a-z0-9]", name.lower())[0] for name in names} - {""})
+    firsts = sorted({re.split(r"[^a-z0-9]", name.lower())[0] for name in hardware.names} - {""})
+    words = (word for word in firsts if not any(mention.everyday for mention in hardware.mentions(word)))
     named = (rf"\b{word}(?:\b|\d)" if word.isalpha() else rf"(?:\b|_|\dx){word}(?:s?\b|_|x\d)" for word in words)
     return [*named, *_SHORTHAND_HINTS]
 
 
-def mentions_in(text: str, hardware: Hardware) -> list[Mention]:
+@lru_cache(maxsize=8192)  # the environment is read again once the failure is known
+def mentions_in(text: str, hardware: Hardware) -> tuple[Mention, ...]:
     """The scanner's mentions and these, in order."""
     mentions = hardware.mentions(text)[:_MOST_MENTIONS]
     for extra in islice(chain(_models(text, hardware), _capabilities(text, hardware)), _MOST_MENTIONS):
         if not any(extra.start < mention.end and mention.start < extra.end for mention in mentions):
             mentions.append(extra)
-    return sorted(mentions, key=lambda mention: mention.start)
+    return tuple(sorted(mentions, key=lambda mention: mention.start))
 
 
 def _models(text: str, hardware: Hardware) -> Iterator[Mention]:

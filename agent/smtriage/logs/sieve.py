@@ -2,54 +2,37 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-import re2
-
-from smtriage.logs.chunks import Span, Window, byte_options, compile_bytes
+from smtriage.logs.chunks import Span, Window
 from smtriage.logs.cleaning import bare_text
+from smtriage.logs.prefilter import Prefilter, Role
 
-WIDE, NARROW = (60, 12), (2, 3)  # lines before and after a hit
 COPIES_OF_A_LINE = 16  # enough to tell which of a node's workers was first
-LINES_OF_A_KIND = 48
-WIDE_SPANS_OF_A_KIND = 2
-THRIFTY_BYTES = 2**19  # once this much is kept, only the first line of each new kind is added
 MAX_KEPT_BYTES = 2**22
 
-_MOST_REMEMBERED = 100_000
+_EXCEPTION_NAME = re.compile(rb"[A-Z][A-Za-z]{1,40}(?:Error|Exception):")
+_MOST_SHAPES = 100_000
 _VARYING = b"0123456789abcdef"  # deleted from a line, they leave its shape
-_SPELLINGS = {" ": r"(?:\s|\xc2\xa0)+", "'": r"(?:'|\xe2\x80[\x98\x99])", '"': r'(?:\\?"|\xe2\x80[\x9c\x9d])'}
-_COMMON_HITS, _COMMON_LINES = 2_000, 500  # common: this many hits, and on more than one line in so many
-
-
-def literal(anchor: str) -> str:
-    """A pattern for the words, also as a web page or a narrow terminal would have them."""
-    return "".join(_SPELLINGS.get(letter) or re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", letter) for letter in anchor)
+# A pattern is common once it has hit this often, and on more than one line in so many.
+_COMMON: dict[Role, tuple[int, int]] = {"specific": (20, 20_000), "broad": (20, 20_000), "hint": (1_000, 1_000)}
+_WORTH_NARROWING = 3_000  # hits, which cost about as much as RE2 takes to warm up on a new union
 
 
 @dataclass(frozen=True)
-class Prefilter:
-    """Patterns for failures, specific and broad, and hints at the environment. Only the specific are never given up."""
+class _Ration:
+    lines: int  # of one kind
+    first_context: tuple[int, int]  # lines before and after the first of a kind
+    context: tuple[int, int]
+    until_bytes: int  # once this much of the log is kept, no more are added
 
-    specific: Sequence[str]
-    broad: Sequence[str]
-    hints: Sequence[str]
-    kind_of: Callable[[str], Hashable]
 
-    @cached_property
-    def patterns(self) -> list[str]:
-        return [*self.specific, *self.broad, *self.hints]
-
-    @cached_property
-    def matcher(self) -> Any:
-        matcher = re2.Set.SearchSet(byte_options())
-        for pattern in self.patterns:
-            matcher.Add(f"(?m){pattern}".encode())
-        matcher.Compile()
-        return matcher
+_RECOGNISED = _Ration(32, (60, 12), (1, 2), MAX_KEPT_BYTES)
+_UNRECOGNISED = _Ration(6, (3, 3), (0, 1), MAX_KEPT_BYTES // 32)
+_ENVIRONMENT = _Ration(32, (1, 1), (0, 0), MAX_KEPT_BYTES // 4)
+_THRIFTY_BYTES = MAX_KEPT_BYTES // 8  # from here on only the first line of each new kind is kept
 
 
 class Sieve:
@@ -59,54 +42,55 @@ class Sieve:
         self.overflowed = False
         self._prefilter = prefilter
         self._union: Any = None
-        self._given_up: set[int] = set()
+        self._common: set[int] = set()
         self._hits: Counter[int] = Counter()  # by pattern
         self._shapes: dict[int, int] = {}
         self._kinds: Counter[Hashable] = Counter()
-        self._kept_bytes = 0
+        self._kept_bytes: Counter[_Ration] = Counter()
 
     def sift(self, window: Window) -> Iterator[Span]:
-        self._give_up_common_patterns(window.number_at(window.start))
-        matches: Counter[frozenset[int]] = Counter()
+        self._narrow(lines=window.number_at(window.start))
+        matches = []
         for start, end in window.hits(self._union):
             line = window.data[start:end]
-            matched = frozenset(self._prefilter.matcher.Match(line) or ())
-            matches[matched] += 1
-            if self._is_fresh(line, matched) and (context := self._context_for(line, matched)):
-                span = window.span(start, end, *context)
-                self._kept_bytes += len(span.data)
-                yield span
-        for matched, count in matches.items():
+            matches.append(matched := self._prefilter.matching(line))
+            if self._is_fresh(line, matched):
+                yield from self._rationed(window, start, end, matched)
+        for matched, count in Counter(matches).items():
             self._hits.update(dict.fromkeys(matched, count))
 
     def _is_fresh(self, line: bytes, matched: frozenset[int]) -> bool:
-        if len(self._shapes) > _MOST_REMEMBERED:
+        if len(self._shapes) > _MOST_SHAPES:
             self._shapes.clear()
         shape = hash((matched, line.translate(None, _VARYING)))
         copies = self._shapes[shape] = self._shapes.get(shape, 0) + 1
         return copies <= COPIES_OF_A_LINE
 
-    def _context_for(self, line: bytes, matched: frozenset[int]) -> tuple[int, int] | None:
-        prefilter = self._prefilter
-        first = min(matched, default=0)  # nothing matches the line alone where its anchor was wrapped
-        is_failure = first < len(prefilter.specific) + len(prefilter.broad)
-        kind = matched, prefilter.kind_of(bare_text(line)) if is_failure else None
-        rank, is_specific = self._kinds[kind], first < len(prefilter.specific)
-        is_thrifty = self._kept_bytes > THRIFTY_BYTES
-        if rank >= (1 if is_thrifty else LINES_OF_A_KIND):
-            return None
-        # Half of the room is held back for what the specific patterns find.
-        if self._kept_bytes > (MAX_KEPT_BYTES if is_specific else MAX_KEPT_BYTES // 2):
-            self.overflowed |= is_specific
-            return None
+    def _rationed(self, window: Window, start: int, end: int, matched: frozenset[int]) -> Iterator[Span]:
+        ration, kind = self._sort(window.data[start:end], matched)
+        rank, kept = self._kinds[kind], self._kept_bytes[ration]
+        if rank >= (ration.lines if kept < _THRIFTY_BYTES else 1):
+            return
+        if kept > ration.until_bytes:
+            self.overflowed |= ration is _RECOGNISED
+            return
+        has_room = kept < ration.until_bytes // 2
+        span = window.span(start, end, *(ration.first_context if has_room and not rank else ration.context))
         self._kinds[kind] += 1
-        has_room = self._kept_bytes < (MAX_KEPT_BYTES // 2 if is_specific else THRIFTY_BYTES)
-        return WIDE if is_failure and has_room and rank < WIDE_SPANS_OF_A_KIND else NARROW
+        self._kept_bytes[ration] += len(span.data)
+        yield span
 
-    def _give_up_common_patterns(self, lines: int) -> None:
-        most = max(_COMMON_HITS, lines // _COMMON_LINES)
-        common = {index for index, hits in self._hits.items() if hits > most and index >= len(self._prefilter.specific)}
-        if not self._union or common - self._given_up:
-            self._given_up |= common
-            wanted = (pattern for index, pattern in enumerate(self._prefilter.patterns) if index not in self._given_up)
-            self._union = compile_bytes(wanted)
+    def _sort(self, line: bytes, matched: frozenset[int]) -> tuple[_Ration, Hashable]:
+        roles, exception = set(map(self._prefilter.role, matched)), _EXCEPTION_NAME.search(line)
+        if roles != {"hint"} or exception:
+            kind = self._prefilter.kind_of(bare_text(line))
+            if kind or exception or not matched:  # nothing matches the line alone where its anchor was wrapped
+                return _RECOGNISED, (matched, kind, exception and exception[0])
+        return _ENVIRONMENT if "hint" in roles else _UNRECOGNISED, matched
+
+    def _narrow(self, lines: int) -> None:
+        limits = {role: max(hits, lines // one_in) for role, (hits, one_in) in _COMMON.items()}
+        common = {index for index, hits in self._hits.items() if hits > limits[self._prefilter.role(index)]}
+        if not self._union or sum(self._hits[index] for index in common - self._common) > _WORTH_NARROWING:
+            self._common |= common
+            self._union = self._prefilter.union(self._common)

@@ -14,7 +14,7 @@ _TERMINAL_WIDTHS = (80, 100, 119, 120, 132, 160)
 _ENDS_SENTENCE = re.compile(r"(?:[.!?。]|```|\^)$")
 _ENDS_MIDWAY = re.compile(
     r"(?:[,(\\=]|\b(?:an?|the|is|are|was|not|no|of|to|for|on|in|at|by|with|and|or|but|only|than|got|requires?|supports?"
-    r"|supported|capability|capabilities|architecture|target|CUDA|GPU|SM|[Ee]rror:|Required:|limit:))$"
+    r"|CUDA|SM|[Ee]rror:|Required:|limit:))$"
 )
 _STARTS_MIDWAY = re.compile(r"[a-z0-9'\"(\[.>=]|(?:SM|CUDA|GPU|PTX)(?![a-z])")
 _STARTS_MESSAGE = re.compile(

@@ -1,0 +1,67 @@
+"""The patterns that pick a long log's interesting lines, and how they narrow when they prove common."""
+
+import re
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import re2
+
+from smtriage.logs.chunks import byte_options, compile_bytes
+
+Role = Literal["specific", "broad", "hint"]
+
+_EXCEPTION = r"[a-z](?-i:Error|Exception):"
+_SPELLINGS = {" ": r"(?:\s|\xc2\xa0)+", "'": r"(?:'|\xe2\x80[\x98\x99])", '"': r'(?:\\?"|\xe2\x80[\x9c\x9d])'}
+# "KV cache" may stand on every line of a healthy log. Beside one of these it is still looked at.
+_TROUBLE = (
+    r"(?:\b(?:no|not|only|too|must|needs)\b|n't|cannot|unable|unknown|error|fail|fatal|abort|assert|exception|invalid"
+    r"|insufficient|exceed|\xe4\xb8\x8d|\xe6\x97\xa0)"  # the last two are the Chinese for "not"
+)
+_CLAUSE = r"[^\n,;\[]*?"
+
+
+def _literal(anchor: str) -> str:
+    """A pattern for the words, also as a web page or a narrow terminal would have them."""
+    return "".join(_SPELLINGS.get(letter) or re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", letter) for letter in anchor)
+
+
+@dataclass(frozen=True)
+class Prefilter:
+    """Specific and broad anchors are literals that mark failures. Hints are patterns that mark the environment."""
+
+    specific: Sequence[str]
+    broad: Sequence[str]
+    hints: Sequence[str]
+    kind_of: Callable[[str], Hashable]
+
+    def role(self, index: int) -> Role:
+        if index < len(self.specific):
+            return "specific"
+        return "broad" if index < len(self.specific) + len(self.broad) else "hint"
+
+    def matching(self, line: bytes) -> frozenset[int]:
+        return frozenset(self._set.Match(line) or ())
+
+    def union(self, common: Collection[int]) -> Any:
+        """A common pattern is given up, unless it is specific: then it needs a word of trouble on its line."""
+        narrowed = {index for index in common if self.role(index) == "specific"}
+        kept = {index for index in narrowed if re.search(_TROUBLE, self.specific[index].lower())}
+        patterns = [pattern for index, pattern in enumerate(self._patterns) if index not in common or index in kept]
+        if words := "|".join(self._patterns[index] for index in sorted(narrowed - kept)):
+            patterns += [f"{_TROUBLE}{_CLAUSE}(?:{words})", f"(?:{words}){_CLAUSE}{_TROUBLE}", f"un(?:{words})"]
+        re2.purge()  # or RE2's cache keeps each earlier union, and all the states that it has built
+        return compile_bytes([*patterns, _EXCEPTION])
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        return [*map(_literal, self.specific), *map(_literal, self.broad), *self.hints]
+
+    @cached_property
+    def _set(self) -> Any:
+        patterns = re2.Set.SearchSet(byte_options())
+        for pattern in self._patterns:
+            patterns.Add(f"(?m){pattern}".encode())
+        patterns.Compile()
+        return patterns
