@@ -61,6 +61,7 @@ error-mark:
   - '\b(?:assertion|check|assert)\b.{0,160}\bfail|\bfailed(?: with\b|:)|^failed to\b|^#error|\bcuda (?:error|failure)|\baborting\b'
   - '(?-i:\b(?:ERR(?:OR)?|FATAL|FAILED)\b|\[E\]|\b[EF] \S+:\d+\]|_ERROR_|_STATUS_|cudaError)'
 warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[[WI]\]|\bINFO\b|\bDEBUG\b)', '\bwarning ?[:#\]]', '^(?:SKIPPED|XFAIL)\b']
+source-line: ['^(?-i:raise|assert|throw) ']
 carries-on: ['\bfall(?:s|ing)?[ -]?back\b', '\b(?:skipping|skipped|ignoring|ignored|disabling|retrying|will retry)\b', '\b(?:will be|is|are) disabled\b', '\busing \S+(?: \S+)? instead']
 prose:
   - '(?:^|\s)(?-i:I)(?:\W[mdv]|\s)|\b(?:my|our|we|me|maybe|perhaps|seems?|guess|suspect|wonder\w*|anyone|hi|hello|thanks)\b[ ,]'

@@ -165,6 +165,7 @@ def _is_known(situation: Situation, what: str) -> Answer:
 CONDITIONS: dict[str, Callable[[Situation, str], Answer]] = {
     "says": lambda situation, written: bool(pattern(written).search(situation.message)),
     "near": lambda situation, written: bool(pattern(written).search(situation.nearby)),
+    "anywhere": lambda situation, written: bool(pattern(written).search(situation.whole_log)),
     "known": _is_known,
     "package": _package,
     "cause": _cause,

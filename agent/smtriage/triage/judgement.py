@@ -50,12 +50,13 @@ def evidence_of(line: Line) -> Evidence:
 def judge(logs: list[Log], library: Library, environment: Environment, given: Device | None) -> Iterator[Judgement]:
     """The best reading of each line that has one. Harmless lines give none."""
     for log in logs:
+        whole_log = "\n".join(line.text for line in log.messages)
         for line in log.messages:
             matches = list(library.matcher.matches(line.message))
             if not matches:
                 continue
             nearby = "\n".join(other.text for other in log.around(line, _LINES_BEFORE, _LINES_AFTER))
-            common = Situation(library.hardware, environment, message=line.message, nearby=nearby)
+            common = Situation(library.hardware, environment, message=line.message, nearby=nearby, whole_log=whole_log)
             readings = (_reading(log, line, match, common, given) for match in matches)
             best = max(filter(None, readings), key=_precedence, default=None)
             if best and best.rank != "noise":

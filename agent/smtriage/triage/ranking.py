@@ -1,5 +1,6 @@
 """Of all the lines that were judged: the first cause, what bears it out, and what failed besides."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from smtriage.logs import first_failed
@@ -13,6 +14,7 @@ _WEIGHTS = {
     "hint": {"error": 5, "plain": 4, "prose": 4},
     "wrapper": {"error": 2, "plain": 1, "prose": 1},
 }
+_COUNTER = re.compile(r"(?<=\[)\d+|(?<=line )\d+")
 _BESIDE = 60  # lines
 _MOST_EVIDENCE = 3
 _MOST_OTHER_FAILURES = 3
@@ -38,8 +40,10 @@ def supporting(decisive: Judgement, found: Sequence[Judgement]) -> list[Judgemen
     """The decisive line, then others of its cause, then what followed from it."""
     related = [j for j in found if j.cause == decisive.cause or _follows_from(j, decisive)]
     related.sort(key=lambda j: (j is not decisive, j.cause != decisive.cause, -_weight(j), j.voice != "error"))
-    by_line = {(j.line.path, j.line.number): j for j in reversed(related)}
-    return [j for j in related if by_line[j.line.path, j.line.number] is j][:_MOST_EVIDENCE]
+    distinct: dict[str, Judgement] = {}
+    for judgement in related:
+        distinct.setdefault(_COUNTER.sub("", judgement.line.text), judgement)
+    return list(distinct.values())[:_MOST_EVIDENCE]
 
 
 def independent(decisive: Judgement, found: Sequence[Judgement]) -> list[Judgement]:
@@ -69,7 +73,7 @@ def _warning_counts(warning: Judgement, grave: Sequence[Judgement]) -> bool:
 
 def _follows_from(later: Judgement, decisive: Judgement) -> bool:
     """Once a kernel has failed to load or has trapped, the next CUDA call reports a fault of its own."""
-    is_aftermath = later.rank == "wrapper" or (later.rank != "root" and later.cause == "kernel-fault")
+    is_aftermath = later.rank != "root" and later.cause == "kernel-fault"
     return is_aftermath and later.log is decisive.log and later.line.number > decisive.line.number
 
 

@@ -14,6 +14,8 @@ def voice_of(line: Line, start: int) -> Voice:
     is_quoted = any(before.count(mark) % 2 for mark in '`"')
     if line.level in ("warning", "info") or says("warning-mark", before or text):
         return "warning"
+    if says("source-line", text):
+        return "plain"
     if says("error-mark", text) and (is_quoted or not says("prose", before)):
         return "error"
     if says("carries-on", text):
