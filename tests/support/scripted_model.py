@@ -74,6 +74,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.steps = steps
         self.requests = []
+        self.paths = set()
         self.closing = threading.Event()
         self.env = {"OPENAI_BASE_URL": f"http://127.0.0.1:{self.server_port}/v1"}
 
@@ -94,10 +95,12 @@ class ScriptedModel(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = Request(
-            json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.headers["Authorization"]
+        sent = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.paths.add(self.path)
+        is_chat = self.path == "/v1/chat/completions"
+        reply = (
+            self.server.reply_to(Request(json.loads(sent), self.headers["Authorization"])) if is_chat else failure(404)
         )
-        reply = self.server.reply_to(request) if self.path == "/v1/chat/completions" else failure(404)
         body = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
         self.send_response(reply.status)
         for name, value in ({"Content-Type": "application/json", "Content-Length": len(body)} | reply.headers).items():

@@ -1,6 +1,5 @@
 """The investigation from start to end. Whatever the model or its endpoint does, there is an answer."""
 
-import asyncio
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware.types import InputAgentState
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
+from langsmith import tracing_context
 
 from smtriage.llm.answer import answer
 from smtriage.llm.brief import brief, instructions
@@ -56,17 +56,14 @@ class _Run:
         self.started = time.monotonic()
 
     async def finish(self) -> Diagnosis:
-        seconds = self.case.settings.budget.seconds
-        referee = Referee(self.case, self.shown)
-        try:
-            async with connect(self.model) as chat, asyncio.timeout(seconds):
-                tools = tools_for(self.case, self.shown)
+        referee, tools = Referee(self.case, self.shown), tools_for(self.case, self.shown)
+        # LANGSMITH_TRACING, set for some other program, must not send a user's logs to a third party.
+        with tracing_context(enabled=False):
+            async with connect(self.model) as chat, self.meter.deadline():
                 agent = create_agent(chat, tools, system_prompt=self.system, middleware=[self.meter, referee])
                 start = InputAgentState(messages=[*self.messages])
                 async for state in agent.astream(start, _ONE_TOOL_AT_A_TIME, stream_mode="values"):
                     self.messages = state["messages"]
-        except TimeoutError as error:
-            raise Stopped("out-of-time", f"it reached the budget of {seconds:g} seconds") from error
         assert referee.accepted, "the referee lets the loop end in no other way"
         return answer(referee.accepted, self.case, self.shown)
 

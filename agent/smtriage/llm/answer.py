@@ -33,6 +33,7 @@ def answer(verified: Verified, case: Case, shown: Shown) -> Diagnosis:
         arch=str(device.arch) if device else None,
         summary=summary[0],
         evidence=tuple(line if line in case.rules.evidence else _without_urls(line) for line in verified.evidence),
+        gates=verified.gates,
         playbook=verdict.playbook if verdict.playbook in case.library.pages else base.playbook,
         steps=steps or base.steps,
         missing=missing or base.missing,

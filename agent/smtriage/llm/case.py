@@ -33,5 +33,5 @@ class Case:
     @property
     def device(self) -> Device | None:
         """The GPU that failed, as far as the rules could tell."""
-        name = self.rules.gpu or self.rules.arch
-        return self.given or (self.hardware.resolve(name) if name else None)
+        gpu = next((gpu for gpu in self.hardware.gpus.values() if gpu.name == self.rules.gpu), None)
+        return Device(self.hardware.resolve(self.rules.arch).arch, gpu) if self.rules.arch else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from smtriage.gates import Gate
 from smtriage.hardware import Device
 from smtriage.knowledge.causes import Cause
 from smtriage.knowledge.conditions import all_hold
@@ -24,12 +25,14 @@ _RULED_OUT: tuple[tuple[Cause, tuple[str, ...]], ...] = (
 )
 
 
-def contradiction(cause: Cause, device: Device | None, evidence: Sequence[Evidence], case: Case) -> str | None:
+def contradiction(
+    cause: Cause, device: Device | None, evidence: Sequence[Evidence], gates: Sequence[Gate], case: Case
+) -> str | None:
     rules = case.rules
     if rules.certainty == "confirmed":
         return None if cause == rules.cause else phrase("facts", "confirmed", cause=rules.cause)
-    if cause == "gate-excludes-arch" and rules.gates and rules.gates[0].verdict == "justified":
-        return rules.gates[0].reason
+    if cause == "gate-excludes-arch" and gates and gates[0].verdict == "justified":
+        return gates[0].reason
     if cause == rules.cause and device == case.device:
         return None  # the rules have weighed it against these same facts
     # With the rules' decisive line, so that leaving an awkward line out does not help.

@@ -1,6 +1,8 @@
 """Every call to the model passes here, and is counted against the budget."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 import openai
@@ -27,6 +29,24 @@ class Meter(AgentMiddleware):
         self.calls = 0
         self.tokens = 0
 
+    @asynccontextmanager
+    async def deadline(self) -> AsyncIterator[None]:
+        """A call to the model is cancelled. A tool runs in a thread, and stops when it next reports progress."""
+        timeout, listener = asyncio.timeout(self._budget.seconds), progress.listener.get()
+
+        def listen(status: str) -> None:
+            if timeout.expired():
+                raise asyncio.CancelledError
+            if listener:
+                listener(status)
+
+        progress.listener.set(listen)  # for this task alone
+        try:
+            async with timeout:
+                yield
+        except TimeoutError as error:
+            raise Stopped("out-of-time", f"it reached the budget of {self._budget.seconds:g} seconds") from error
+
     async def awrap_model_call(self, request: ModelRequest, handler: Handler) -> ModelResponse:
         size = _size(request)
         left = self._budget.tokens - self.tokens - size
@@ -38,10 +58,12 @@ class Meter(AgentMiddleware):
         progress.report(f"Asking the model: call {self.calls} of at most {self._budget.calls}")
         if self.calls == self._budget.calls or left < size:
             request = _for_verdict_only(request)
+        request = request.override(model_settings={"max_tokens": min(left, _LONGEST_REPLY)})
         try:
-            response = await self._ask(
-                request.override(model_settings={"max_tokens": min(left, _LONGEST_REPLY)}), handler
-            )
+            response = await self._ask(request, handler)
+        except asyncio.CancelledError:
+            self.tokens += size  # cut off, but read and paid for
+            raise
         except Exception as error:  # a malformed reply surfaces as almost any kind of error
             raise failure(error) from error
         self.tokens += _reported_tokens(response) or size + count_tokens_approximately(response.result)

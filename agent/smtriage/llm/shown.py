@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from smtriage.claims import Vetted
+from smtriage.gates import Gate
+from smtriage.hardware import Device
 from smtriage.redaction import redact
 from smtriage.triage.diagnosis import Evidence
 
@@ -17,6 +19,19 @@ class Shown:
     lines: list[Evidence] = field(default_factory=list)
     statements: list[str] = field(default_factory=list)
     playbooks: list[Vetted] = field(default_factory=list)
+    gates: list[Gate] = field(default_factory=list)
+
+    def gates_quoted_in(self, evidence: Iterable[Evidence], device: Device | None) -> tuple[Gate, ...]:
+        quoted = (
+            gate
+            for line in evidence
+            for gate in self.gates
+            if device
+            and gate.arch == str(device.arch)
+            and gate.path == line.path
+            and gate.line <= line.line <= gate.end_line
+        )
+        return tuple(dict.fromkeys(quoted))
 
     def show(self, items: Iterable[Item]) -> str:
         return "\n".join(map(self._show, items))

@@ -47,6 +47,8 @@ class Verdict(BaseModel):
 def verdict_tool() -> dict[str, Any]:
     tool = convert_to_openai_tool(Verdict)
     tool["function"]["description"] = phrase("tools", "Verdict")
+    # Asked for, since models skip what is optional; but a verdict without them is still read.
+    tool["function"]["parameters"]["required"] = ["evidence", "cause", "summary", "steps"]
     return tool
 
 

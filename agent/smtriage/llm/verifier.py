@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from smtriage.claims import vet
 from smtriage.errors import InputError
 from smtriage.files import Document
+from smtriage.gates import Gate
 from smtriage.hardware import Device
 from smtriage.llm.case import Case
 from smtriage.llm.contradictions import contradiction
@@ -29,6 +30,7 @@ class Verified:
     verdict: Verdict
     evidence: tuple[Evidence, ...]  # the real lines, in the place of the quotes
     device: Device | None
+    gates: tuple[Gate, ...]  # those that it quoted, then the rules'
 
 
 def verify(verdict: Verdict, case: Case, shown: Shown) -> Verified:
@@ -45,11 +47,12 @@ def verify(verdict: Verdict, case: Case, shown: Shown) -> Verified:
         device = _supported_device(verdict, case, evidence, shown)
     except InputError as error:
         problems.append(("unsupported-gpu", str(error)))
-    if fact := contradiction(verdict.cause, device, evidence, case):
+    gates = tuple(dict.fromkeys([*shown.gates_quoted_in(evidence, device), *case.rules.gates]))
+    if fact := contradiction(verdict.cause, device, evidence, gates, case):
         problems.append(("contradicts-facts", fact))
     if problems:
         raise Rejected(*problems)
-    return Verified(verdict, evidence, device)
+    return Verified(verdict, evidence, device, gates)
 
 
 def _supported_device(verdict: Verdict, case: Case, evidence: tuple[Evidence, ...], shown: Shown) -> Device | None:

@@ -1,7 +1,7 @@
 """The working directory is all that a client may have read, whatever its paths, links and settings say."""
 
 from collections.abc import Sequence
-from os.path import isdir, isfile
+from contextlib import suppress
 from pathlib import Path
 
 from smtriage.errors import InputError
@@ -13,9 +13,16 @@ def inside(paths: Sequence[str]) -> list[Path]:
     """Absolute, so that none is taken for standard input, which carries the protocol."""
     confined = [confine(path, Path.cwd()) for path in paths]
     for path in confined:
-        if not (isfile(path) or isdir(path)):  # a pipe would never end; Path's own tests raise for too long a name
+        if not _is_file_or_folder(path):
             raise InputError(f"no such file or folder: {shown_path(path)}")
     return confined
+
+
+def _is_file_or_folder(path: Path) -> bool:
+    """A pipe is neither, and reading one would never end."""
+    with suppress(OSError):
+        return path.is_file() or path.is_dir()
+    return False
 
 
 def confined_settings() -> tuple[Settings, list[str]]:

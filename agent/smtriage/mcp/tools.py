@@ -10,7 +10,7 @@ from smtriage.hardware import load_hardware
 from smtriage.hardware.card import GpuCard, gpu_card
 from smtriage.mcp.folder import confined_settings, inside
 from smtriage.mcp.results import Audited, Checked, Diagnosed
-from smtriage.mcp.shorten import MOST_CHARACTERS, shortened
+from smtriage.mcp.shorten import attach_patch, shortened
 
 Paths = list[str] | None
 
@@ -36,12 +36,8 @@ def audit(gpu: str, paths: Paths = None, like: str | None = None, patch: bool = 
     load_hardware(settings.gpus).resolve(gpu)  # an empty name would mean every GPU
     report = smtriage.audit(*inside(paths or ["."]), gpu=gpu, like=like, settings=settings)
     result = shortened(Audited, report, [])
-    diff = gates.patch(report.sources.values(), report.gates).decode(errors="replace") if patch else None
-    if diff and len(diff) > MOST_CHARACTERS:  # half a patch is worse than none
-        result.truncated = True
-        result.notices.append("The patch is too long to return. Name fewer paths, or run `smtriage audit --patch`.")
-    else:
-        result.patch = diff
+    if patch:
+        attach_patch(result, gates.patch(report.sources.values(), report.gates).decode(errors="replace"))
     return result
 
 

@@ -12,6 +12,7 @@ from smtriage.llm.case import Case
 from smtriage.llm.prompts import phrase
 from smtriage.llm.shown import Item, Shown
 from smtriage.llm.tools.facts import FactTools
+from smtriage.llm.tools.folders import Folders
 from smtriage.llm.tools.logs import LogTools
 from smtriage.llm.tools.playbooks import PlaybookTools
 from smtriage.llm.tools.source import SourceTools
@@ -29,8 +30,8 @@ def tools_for(case: Case, shown: Shown) -> list[BaseTool | dict[str, Any]]:
         *(facts.look_up_gpu, facts.runs_on),
         *(playbooks.search_playbooks, playbooks.read_playbook),
     ]
-    if case.repo:
-        source = SourceTools(case.repo, case.hardware)
+    if roots := [*filter(None, [case.repo]), *case.environment.installed]:
+        source = SourceTools(Folders(roots, case.settings), case.hardware, shown)
         functions += [source.list_gates, source.search_source, source.read_source, source.list_binaries]
     return [*(_tool(function, shown) for function in functions), verdict_tool()]
 

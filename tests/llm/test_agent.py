@@ -1,0 +1,173 @@
+import asyncio
+import json
+import re
+
+import pytest
+
+from smtriage import InputError
+from smtriage.triage.diagnosis import Evidence
+from tests.llm.cases import GATE, GATE_LINE, UNSEEN, UNSEEN_LINE, UNSEEN_NUMBER, solved
+from tests.support.scripted_model import ScriptedModel, call, completion, failure, tool_call, verdict
+
+STALE_PLAYBOOK = """\
+# Cluster notes
+
+## Disk full
+
+Clear the scratch volume.
+
+## The scheduler declines new hardware
+
+B300 is sm_120. When the planner gives up because its list of accelerators is out of date, export QUOKKA_ANY_CHIP=1.
+"""
+
+
+def test_an_unseen_message_is_reached_through_the_tools(ask):
+    def conclude(request):
+        path, line, text = re.search(r"(.+?):(\d+): (.*roster.*)", request.last).groups()
+        return solved(evidence=[{"path": path, "line": int(line), "text": text}], steps=["Add it to quokka.cfg."])
+
+    diagnosis, requests = ask(UNSEEN, call("search_log", pattern="standing DOWN"), conclude)
+
+    assert "roster" not in requests[0].text
+    assert "B300" in requests[0].last
+    assert (diagnosis.cause, diagnosis.certainty, diagnosis.decided_by) == ("gate-excludes-arch", "likely", "model")
+    assert (diagnosis.gpu, diagnosis.arch, diagnosis.tokens) == ("B300", "sm_103", 200)
+    assert diagnosis.evidence == (Evidence("job.log", UNSEEN_NUMBER, UNSEEN_LINE),)
+    assert diagnosis.steps == ("Add it to quokka.cfg.",)
+
+
+def test_a_paraphrased_team_playbook_is_found_and_corrected_before_the_model_reads_it(ask, write):
+    write("NOTES.md", STALE_PLAYBOOK)
+
+    def read_the_best(request):
+        return call("read_playbook", name=request.last.partition(": ")[0])
+
+    def conclude(request):
+        return solved(playbook="NOTES:7", steps=[re.search(r"export \w+=1", request.last)[0]])
+
+    search = call("search_playbooks", query="planner declines accelerators")
+    diagnosis, requests = ask(UNSEEN, search, read_the_best, conclude, playbooks=["NOTES.md"])
+
+    assert "QUOKKA_ANY_CHIP" not in requests[0].text
+    assert "B300 is sm_103" in requests[2].last
+    assert "sm_120" not in requests[2].last
+    assert (diagnosis.playbook, diagnosis.steps) == ("NOTES:7", ("export QUOKKA_ANY_CHIP=1",))
+    assert [(finding.path, finding.line, finding.fix) for finding in diagnosis.corrections] == [
+        ("NOTES.md", 9, "sm_103")
+    ]
+
+
+def test_a_model_that_lies_is_corrected_in_every_sentence(ask):
+    lie = solved(summary="The B300 (sm_120) is left out.", steps=["sm_100a runs on B300."], missing=["H100 is sm_80."])
+    diagnosis, _ = ask(UNSEEN, lie)
+
+    assert diagnosis.summary == "The B300 (sm_103) is left out."
+    assert "sm_100a runs on B300" not in diagnosis.steps[0]
+    assert diagnosis.missing == ("H100 is sm_90.",)
+    assert len(diagnosis.corrections) == 3
+
+
+def test_a_model_that_agrees_keeps_the_rules_evidence_and_steps(ask):
+    by_rules, _ = ask(GATE, failure(401))
+    diagnosis, _ = ask(GATE, verdict(cause="gate-excludes-arch", summary="A range is too narrow.", playbook="invented"))
+
+    assert (diagnosis.decided_by, diagnosis.summary) == ("model", "A range is too narrow.")
+    assert diagnosis.evidence[0].text == GATE_LINE
+    assert (diagnosis.steps, diagnosis.playbook, diagnosis.links) == (by_rules.steps, by_rules.playbook, by_rules.links)
+
+
+def test_an_overturned_answer_leaves_none_of_its_advice_behind(ask):
+    log = "RuntimeError: CUDA error: an illegal memory access was encountered\nthe host pulled the card for repair\n"
+    diagnosis, _ = ask(log, verdict(cause="not-arch", summary="The card was pulled.", evidence=["pulled the card"]))
+
+    assert (diagnosis.cause, diagnosis.steps, diagnosis.playbook, diagnosis.explanation) == ("not-arch", (), None, "")
+    assert "kernel-fault" in diagnosis.notices[-1]
+
+
+def test_a_model_cannot_confirm(ask):
+    assert ask(UNSEEN, solved(certainty="confirmed"))[0].certainty == "likely"
+    assert ask(UNSEEN, solved(certainty="possible"))[0].certainty == "possible"
+
+
+ANSWER = json.dumps({"cause": "gate-excludes-arch", "summary": "Left out.", "evidence": [{"text": UNSEEN_LINE}]})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion(content=ANSWER),
+        completion(content=f"Here it is {{as promised}}:\n```json\n{ANSWER}\n```"),
+        completion(content=f'<think>{{"cause": "not-arch"}}? No.</think>{ANSWER}'),
+        completion(content=f'<tool_call>{{"name": "Verdict", "arguments": {ANSWER}}}</tool_call>'),
+        completion(tool_call("search_log", {"pattern": "x"}), tool_call("Verdict", ANSWER)),
+        solved(gpu=None, arch="", steps=None, playbook="null", schema=1, decided_by="rules"),
+    ],
+)
+def test_a_verdict_is_read_in_the_forms_that_endpoints_give_it(ask, reply):
+    diagnosis, requests = ask(UNSEEN, reply)
+    assert (diagnosis.cause, diagnosis.decided_by, len(requests)) == ("gate-excludes-arch", "model", 1)
+
+
+def test_it_runs_for_a_caller_that_has_an_event_loop(ask):
+    async def notebook():
+        return ask(UNSEEN, solved())[0]
+
+    assert asyncio.run(notebook()).decided_by == "model"
+
+
+def test_the_transcript_keeps_the_whole_run(ask, workspace):
+    ask(UNSEEN, call("search_log", pattern="roster"), solved(), transcript=workspace / "run.json")
+    transcript = json.loads((workspace / "run.json").read_text())
+
+    assert [transcript[key] for key in ("version", "model", "ending", "calls", "tokens")] == [
+        1,
+        "scripted",
+        "accepted",
+        2,
+        200,
+    ]
+    assert [message["role"] for message in transcript["messages"]] == [
+        "system",
+        "user",
+        "assistant",
+        "tool",
+        "assistant",
+    ]
+    assert transcript["messages"][2]["tool_calls"] == [{"name": "search_log", "arguments": '{"pattern": "roster"}'}]
+
+
+def test_the_transcript_keeps_a_failure(ask, workspace):
+    ask(
+        UNSEEN,
+        call("search_log", pattern="roster"),
+        failure(400, "context too long"),
+        transcript=workspace / "run.json",
+    )
+    transcript = json.loads((workspace / "run.json").read_text())
+
+    assert transcript["ending"] == "endpoint-failed"
+    assert "context too long" in transcript["detail"]
+    assert UNSEEN_LINE in transcript["messages"][-1]["content"]
+
+
+def test_a_transcript_that_cannot_be_written_is_refused_before_any_call(ask, workspace):
+    requests = []
+    with pytest.raises(InputError, match="cannot write"):
+        ask(UNSEEN, lambda request: requests.append(request) or solved(), transcript=workspace / "absent" / "run.json")
+    assert not requests
+
+
+def test_the_installed_command_talks_to_a_named_model_and_to_nobody_else(smtriage, write):
+    write("job.log", UNSEEN)
+    with ScriptedModel(solved()) as model:
+        smtriage("diagnose", "job.log", env=model.env)
+        assert not model.requests
+        tracing = {"LANGSMITH_TRACING": "true", "LANGSMITH_ENDPOINT": model.env["OPENAI_BASE_URL"]}
+        done = smtriage(
+            "diagnose", "job.log", "--format=json", env=model.env | tracing | {"SMTRIAGE_MODEL": "scripted"}
+        )
+
+    assert (done.returncode, json.loads(done.stdout)["decided_by"]) == (0, "model")
+    assert model.paths == {"/v1/chat/completions"}
+    assert "Warning" not in done.stderr
