@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from smtriage import Document, InputError, files
-from smtriage.files import confine, find_files, read_documents
+from smtriage.files import confine, find_files, find_requested_files, read_documents
 
 
 def names(paths):
@@ -40,6 +40,15 @@ def test_an_ignored_folder_is_read_when_it_is_named(git, write):
     write(".gitignore", "build/\n")
     write("build/b.md", "text")
     assert names(find_files([Path("build")])) == ["build/b.md"]
+
+
+@pytest.mark.parametrize(
+    ("named", "found"), [(".", ["a.md"]), ("vendor", ["vendor/b.md"]), ("vendor/b.md", ["vendor/b.md"])]
+)
+def test_excludes_prune_a_search_but_not_what_is_named(write, named, found):
+    write("a.md", "text")
+    write("vendor/b.md", "text")
+    assert names(find_requested_files([Path(named)], ["vendor/"], Path())) == found
 
 
 def test_a_missing_path_is_an_error(workspace):

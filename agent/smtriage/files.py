@@ -4,9 +4,9 @@ import codecs
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import webencodings
@@ -91,12 +91,21 @@ def find_files(paths: Iterable[Path], exclude: Sequence[str] = (), root: Path = 
         if not path.exists():
             raise InputError(f"no such file or folder: {path}")
         found += _files_in(path) if path.is_dir() else [path]
-    if exclude:
-        from pathspec import GitIgnoreSpec
+    kept = (path for path in found if not (exclude and _matcher(tuple(exclude))(os.path.relpath(path, root))))
+    return list(dict.fromkeys(kept))
 
-        excluded = GitIgnoreSpec.from_lines(exclude)
-        found = [path for path in found if not excluded.match_file(os.path.relpath(path, root))]
-    return list(dict.fromkeys(found))
+
+def find_requested_files(paths: Iterable[Path], exclude: Sequence[str], root: Path) -> list[Path]:
+    """For paths that a user typed: excludes prune the search of a folder, but what is named is read all the same."""
+
+    def is_exempt(path: Path) -> bool:
+        relative = os.path.relpath(path, root)
+        return not path.is_dir() or (relative != "." and _matcher(tuple(exclude))(f"{relative}/"))
+
+    found = (
+        file for path in paths for file in find_files([path], () if not exclude or is_exempt(path) else exclude, root)
+    )
+    return list({shown_path(file): file for file in found}.values())
 
 
 def confine(path: str | Path, folder: Path) -> Path:
@@ -105,6 +114,16 @@ def confine(path: str | Path, folder: Path) -> Path:
     if not resolved.is_relative_to(folder.resolve()):
         raise InputError(f"{path} is outside the folder that may be read.")
     return resolved
+
+
+@lru_cache(maxsize=16)
+def _matcher(exclude: tuple[str, ...]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(exclude).match_file
+    except ValueError as error:
+        raise InputError(f"settings: exclude: {error}") from error
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
