@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from smtriage.claims.anchors import Anchors
 from smtriage.claims.claim import Claim
-from smtriage.claims.formats import is_read_by_line, language_of, reader_for
+from smtriage.claims.formats import is_read_by_line, is_source, language_of, reader_for
 from smtriage.claims.pairer import claims_in, claims_of_existence
 from smtriage.claims.records import claims_about
 from smtriage.claims.reseeding import reseeds
@@ -38,7 +38,7 @@ def check_document(document: Document, hardware: Hardware, team_facts: Sequence[
     verdicts: list[tuple[str, Verdict]] = []
     for block, reading in _blocks(document, hardware, starts):
         sentences = reading.sentences(block)
-        heading = frozenset(token.tag for token in reading.heading(block))
+        heading = reading.cues_above(block)
         claims = [
             *claims_in(sentences, heading, block.run.medium),
             *claims_about(block, reading),
@@ -58,7 +58,7 @@ def check_document(document: Document, hardware: Hardware, team_facts: Sequence[
 def _blocks(document: Document, hardware: Hardware, others: Sequence[int]) -> Iterator[tuple[Block, Reading]]:
     """Those that hold an anchor."""
     text, language = document.text, language_of(document.path)
-    anchors = Anchors(text, hardware, others, in_prose=not is_read_by_line(language))
+    anchors = Anchors(text, hardware, others, in_prose=not is_source(language))
     if not anchors:
         return
     front_matter = _PLAYBOOK_FRONT_MATTER.match(text)

@@ -1,6 +1,6 @@
 """Blocks read as the fields of a record: one that names a subject, or one that holds a value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smtriage.claims.grammar import GRAMMAR, Pairing, pattern
 from smtriage.claims.runs import Block
@@ -40,7 +40,7 @@ class Fields:
     def name(self, block: Block) -> Field | None:
         """`gpu: H100`, a cell or an item that is only names, or a comment after code that starts with them."""
         is_remark = block.run.medium == "prose" and block.parent and block.parent.run.medium != "prose"
-        found = self._subjects(block, "names") or (self._subjects(block, "remarks") if is_remark else None)
+        found = self._subjects(block, "names") or self._subjects(block, "remarks" if is_remark else "titles")
         return found if found and found.key.fits(_FORMS["name_key"]) and not found.key.tags & _NOT_A_NAME else None
 
     def heading(self, block: Block) -> Field | None:
@@ -55,10 +55,15 @@ class Fields:
             return None
         if not (match := pattern(_FORMS[form]).search(self.pairing.view(sentence.shape))):
             return None
-        key = Sentence(sentence.tokens[: max(match.end("key"), 0)])
+        key = Sentence(sentence.tokens[: match.start("values")])
+        if "capability" not in key.tags:
+            key = Sentence(sentence.tokens[: max(match.end("key"), 0)])
+        terms = sentence.terms(match.span("values"), [self.pairing.value])
+        if form == "ticks":  # the tick is what is wrong, not the column's heading
+            terms = [replace(sentence.tokens[-1], tag=term.tag, feature=term.feature) for term in terms]
         if relation == "is":
             relation = under_heading(relation_of(sentence, match.span("values")), key.tags)
-        found = Field(block, sentence.terms(match.span("values"), [self.pairing.value]), key, relation)
+        found = Field(block, terms, key, relation)
         is_wanted = (
             key.tags & wanted if found.has_key else form == "holds" and self.pairing.value in ("arch", "generation")
         )
@@ -68,6 +73,8 @@ class Fields:
         """Any line of code that holds architectures, such as a condition or a command."""
         sentence = self.reading.field(block)
         places = [at for at, token in enumerate(sentence.tokens) if token.tag == self.pairing.value == "arch"]
+        if lower_bound := pattern("min arch close? and").search(sentence.shape):
+            sentence, places = Sentence(sentence.tokens[: lower_bound.end()]), places[:1]
         if not places or block.run.medium == "prose" or sentence.tags & {"gpu", "below", "error", *NEGATIVE}:
             return None
         relation = relation_of(sentence, (places[0], places[-1] + 1))
@@ -80,9 +87,9 @@ class Fields:
 
     def _subjects(self, block: Block, form: str) -> Field | None:
         sentence = self.reading.field(block)
-        if sentence.tags.isdisjoint(self.pairing.subjects) or sentence.tags & {self.pairing.value, *NEGATIVE}:
+        if sentence.tags.isdisjoint(self.pairing.subjects) or sentence.tags & {self.pairing.value, "not", "other"}:
             return None
         if not (match := pattern(_FORMS[form]).search(self.pairing.view(sentence.shape))):
             return None
-        key = sentence.tokens[: max(match.end("key"), 0)] if form == "names" else []
+        key = sentence.tokens[: max(match.end("key"), 0)] if "key" in match.re.groupindex else []
         return Field(block, sentence.terms(match.span("subjects"), self.pairing.subjects), Sentence(key))

@@ -29,7 +29,7 @@ class Link:
     pairings: list[str]
     patterns: list[str]
     relation: str = "is"
-    not_after: str | None = None
+    not_after: str = "beside"
     nearest: bool = False
     loose: bool = False
     stated: bool = False

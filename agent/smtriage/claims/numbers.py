@@ -9,12 +9,13 @@ from smtriage.hardware import Hardware, Mention, parse_target
 
 # What may stand between a label and its number.
 _TOWARDS_A_CAPABILITY = frozenset(
-    "gpu generation arch is are has colon arrow of for on to open close comma and slash semi dash hyphen min below up ptx "
+    "gpu generation arch is are has colon arrow of for on to in open close comma and slash semi dash hyphen min below up ptx "
     "device name example both respectively build".split()
 )
 _REACH = {
     "capability": _TOWARDS_A_CAPABILITY,
     "major": frozenset(("colon", "min", "below", "is")),
+    "minor": frozenset(("close", "colon", "min", "below", "in", "open")),
     "cuda": frozenset(("colon", "min", "open", "close")),
     "unit": frozenset(("colon", "close", "per")),
 }
@@ -44,7 +45,13 @@ def _term(token: Token, before: Sequence[Token], after: Sequence[Token], hardwar
     if label == "major":
         return _as_arch(token, f"{token.text}.{_minor(after)}", hardware)
     counts_something = not is_dotted and after and after[0].tag in ("word", "device", "capability", "artifact", "gpu")
-    if (label == "capability" or _continues_a_list(before)) and not counts_something:
+    is_a_key = (
+        not token.text.isdigit()
+        and [t.tag for t in after[:2]] == ["colon", "gpu"]
+        and (token.quote or (before and before[-1].tag in ("open", "comma")))
+    )
+    is_both_numbers = label == "minor" and "," in token.text  # (major, minor) == (9, 0)
+    if (label == "capability" or is_both_numbers or is_a_key or _continues_a_list(before)) and not counts_something:
         if term := _as_arch(token, token.text.replace("{", "(").replace("}", ")"), hardware):
             return term
     if _CARD_NUMBER.fullmatch(token.text) and not (before and before[-1].tag in ("colon", "beside", "word", "hyphen")):
@@ -71,7 +78,7 @@ def _continues_a_list(before: Sequence[Token]) -> bool:
 def _minor(after: Sequence[Token]) -> str:
     """The 3 of `major == 10 and minor == 3`."""
     for name, equals, number in zip(after, after[1:], after[2:], strict=False):
-        if name.text.lower() == "minor" and equals.tag == "colon" and number.tag == "number":
+        if name.tag == "minor" and equals.tag == "colon" and number.tag == "number":
             return number.text
     return "x"
 

@@ -8,8 +8,9 @@ from smtriage.claims.claim import Claim, claims_between
 from smtriage.claims.fields import Field, Fields
 from smtriage.claims.grammar import PAIRINGS
 from smtriage.claims.runs import Block
-from smtriage.claims.sentences import Reading
-from smtriage.claims.stance import under_heading
+from smtriage.claims.sentences import Reading, cues_of
+from smtriage.claims.stance import holds_despite, under_heading
+from smtriage.claims.tokens import Token
 
 _REACH = 12  # siblings on either side
 _MOST_FIELDS = 50
@@ -27,10 +28,10 @@ def claims_about(block: Block, reading: Reading) -> Iterator[Claim]:
         name = fields.name(block)
         if block.children and (heading := name or fields.heading(block)):
             bare = name is not None or block.run.medium == "code"
-            yield from _paired(heading, list(_below(block, fields, bare=bare)), tags)
+            yield from _paired(heading, list(_below(block, fields, bare=bare)), reading.field(block).tokens)
         if name and block.parent:
             values = _beside(name, fields) or _above(name, fields) or _elsewhere(name, fields)
-            yield from _paired(name, values, reading.field(block.parent).tags - {"supports"})
+            yield from _paired(name, values, reading.tokens(block.parent.run))
 
 
 def _below(parent: Block, fields: Fields, *, bare: bool) -> Iterator[Field]:
@@ -58,7 +59,9 @@ def _beside(name: Field, fields: Fields) -> list[Field]:
         values = _own(values, name.block.index, names) if siblings[0].index == 0 else []
     # In a table of kernels or wheels, an architecture is what they were built for.
     about = _PRODUCTS.intersection(token.tag for sibling in siblings for token in fields.reading.tokens(sibling.key))
-    return [replace(value, relation=under_heading(value.relation, about)) for value in values]
+    values = [replace(value, relation=under_heading(value.relation, about)) for value in values]
+    cues = frozenset(tag for sibling in siblings if values for tag in fields.reading.field(sibling).tags)
+    return [value for value in values if holds_despite(value.relation, cues)]
 
 
 def _belong_together(name: Field, value: Field) -> bool:
@@ -88,27 +91,30 @@ def _above(name: Field, fields: Fields) -> list[Field]:
 
 def _elsewhere(name: Field, fields: Fields) -> list[Field]:
     """In data that describes one GPU, its name and its values may stand in different branches."""
-    if name.block.run.medium != "data" or not name.has_key:
-        return []
-    for inner, scope in zip(name.block.ancestors(), islice(name.block.ancestors(), 1, 3), strict=False):
-        if len(scope.children) > _REACH or not inner.run.text or not fields.is_neutral(inner):
+    inner = name.block
+    while inner.run.medium == "data" and name.has_key and inner.parent and len(inner.parent.children) <= _REACH:
+        others = [sibling for sibling in inner.parent.children if sibling is not inner]
+        if any(fields.name(other) for other in others):
             break
-        branches = [
-            child for child in scope.children if child is not inner and child.run.text and fields.is_neutral(child)
-        ]
+        branches = [other for other in others if other.run.text and fields.is_neutral(other)]
         if values := [found for branch in branches for found in _below(branch, fields, bare=False)]:
             return values
+        if not fields.is_neutral(inner := inner.parent):
+            break
     return []
 
 
-def _paired(name: Field, values: list[Field], heading: frozenset[str]) -> Iterator[Claim]:
+def _paired(name: Field, values: list[Field], heading: list[Token]) -> Iterator[Claim]:
     # Of a list of build targets or bare values, one has to fit.
     pooled = [value for value in values if value.relation == "built for" or not value.has_key]
     if len(pooled) > 1:
         merged = replace(pooled[0], terms=[term for value in pooled for term in value.terms])
         values = [merged, *(value for value in values if value not in pooled)]
     for value in values:
-        if relation := under_heading(value.relation, heading):
-            cues = value.key.tags | heading | ({"cubin"} if "build" in value.key.tags else set())
+        relation = under_heading(value.relation, cues_of(heading, value.block))
+        cues = value.key.tags.union(token.tag for token in heading)
+        if relation and holds_despite(relation, cues):
+            # A flag that is given for a GPU is meant to be that GPU's, not one that PTX would stand in for.
+            cues |= {"cubin"} if "build" in cues else set()
             in_prose = value.block.run.medium == "prose"
             yield from claims_between(name.terms, relation, value.terms, cues, "asserted", in_prose)

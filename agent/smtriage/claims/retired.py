@@ -66,7 +66,7 @@ def _stance(found: Retired, sentences: Sequence[Sentence]) -> Stance:
             is_corrected = _SEPARATORS.sub("", found.fact.value).lower() in _SEPARATORS.sub("", words).lower()
             if before & {"not", "other", "was", "wrong"} or is_corrected:
                 return "quoted"
-            return stance_of(sentence, (places[0], places[-1] + 1), None, stated=False)
+            return stance_of(sentence, (places[0], places[-1] + 1), stated=False)
     return "asserted"
 
 

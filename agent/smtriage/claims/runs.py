@@ -83,6 +83,11 @@ class Outline:
         self.blocks: list[Block] = []
         self._open: list[tuple[float, Block]] = []
 
+    @property
+    def last(self) -> Block | None:
+        """The innermost block that is still open."""
+        return self._open[-1][1] if self._open else None
+
     def close(self, level: float) -> None:
         while self._open and self._open[-1][0] >= level:
             self._open.pop()
@@ -90,7 +95,7 @@ class Outline:
     def attach(self, level: float, *blocks: Block) -> None:
         """Add blocks that take nothing more under them."""
         self.close(level)
-        (self._open[-1][1].children if self._open else self.blocks).extend(blocks)
+        (self.last.children if self.last else self.blocks).extend(blocks)
 
     def add(self, level: float, block: Block) -> None:
         self.attach(level, block)

@@ -10,8 +10,11 @@ from smtriage.claims.tokens import Token, tokenize
 from smtriage.hardware import Hardware
 
 MAX_SENTENCE_WORDS = 200
+_HEADING_WORDS = 8
 
-_PRONOUN = "(^ | [semi dash but] | comma and) (?P<pronoun> it device? | (?<! .) device) (?= [is has capability])"
+_PRONOUN = """(^ | [semi dash but] | comma and | comma (?= it capability))
+    (?P<pronoun> (it device? | ^ device) (?= [is has capability]) | ^ (?= is arch | capability (is arch | arch comma)))"""
+_RIVALS = ("artifact", "cubin", "build", "other", "rival", "arch", "not", "min")
 _RANGE_LEFT_OPEN = "[outside inside] word{0,2} range (?! of? open? from? arch)"
 _RANGE = "arch (to | below [word capability]{1,2} below) arch"
 
@@ -56,7 +59,11 @@ class Reading:
 
     def heading(self, block: Block) -> list[Token]:
         """What the block stands under: its key, or else the last words of its parent."""
-        return self.tokens(block.key or (block.parent.run if block.parent else None))[-MAX_SENTENCE_WORDS:]
+        tokens = self.tokens(block.key or (block.parent.run if block.parent else None))[-MAX_SENTENCE_WORDS:]
+        return [token for token in tokens if token.tag != "stop"] if block.key else tokens
+
+    def cues_above(self, block: Block) -> frozenset[str]:
+        return cues_of(self.heading(block), block)
 
     def sentences(self, block: Block) -> list[Sentence]:
         if block not in self._sentences:
@@ -66,16 +73,16 @@ class Reading:
     def field(self, block: Block) -> Sentence:
         """The block's first sentence, as `key: value` where it has a key."""
         if block not in self._fields:
-            key = self.tokens(block.key)[:MAX_SENTENCE_WORDS]
+            key = self.heading(block) if block.key else []
             first = [token for sentence in self.sentences(block)[:1] for token in sentence.tokens]
             self._fields[block] = Sentence([*key, *([Token("colon", ":", 0, 0)] if key else []), *first])
         return self._fields[block]
 
     def _split(self, block: Block, heading: list[Token]) -> Iterator[Sentence]:
-        earlier = heading
+        earlier = topic = [] if block.key or block.run.medium != "prose" else heading
         for tokens in _between_stops(read_numbers(self.tokens(block.run), heading, self._hardware)):
             sentence = self._with_range(_with_antecedent(Sentence(tokens), earlier))
-            earlier = sentence.tokens
+            earlier = sentence.tokens if sentence.tags & {"gpu", *_RIVALS} else topic
             yield sentence
 
     def _with_range(self, sentence: Sentence) -> Sentence:
@@ -86,6 +93,12 @@ class Reading:
                 cut = left_open.end()
                 return Sentence.of(sentence.tokens[:cut], self._last_range, sentence.tokens[cut:])
         return sentence
+
+
+def cues_of(heading: Sequence[Token], block: Block) -> frozenset[str]:
+    """The tags of its last words. `UNSUPPORTED = {` says what the entries are; a section on failures does not."""
+    cues = frozenset(token.tag for token in heading[-_HEADING_WORDS:])
+    return cues - {"not", "fail"} if block.run.medium == "prose" else cues
 
 
 def _between_stops(tokens: list[Token]) -> Iterator[list[Token]]:
@@ -108,5 +121,5 @@ def _with_antecedent(sentence: Sentence, earlier: list[Token]) -> Sentence:
     start, end = found.span("pronoun")
     before = sentence.tokens[:start] or earlier
     gpus = [token for token in before if token.tag == "gpu"]
-    rivals = {"artifact", "cubin", "build", "other", "arch", "not"} & {token.tag for token in before}
+    rivals = any(token.tag in _RIVALS for token in before)
     return sentence if len(gpus) != 1 or rivals else Sentence.of(sentence.tokens[:start], gpus, sentence.tokens[end:])

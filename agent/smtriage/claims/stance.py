@@ -7,13 +7,16 @@ from smtriage.claims.grammar import GRAMMAR, pattern, shape_of
 from smtriage.claims.sentences import Sentence
 from smtriage.claims.tokens import Token
 
-NEGATIVE = frozenset(("not", "fail", "other"))
+NEGATIVE = frozenset(("not", "fail", "other", "rival"))
 
+_FIRM = ("is", "family", "between", "inside", "outside", "cannot run")
+_DISOWNING = NEGATIVE | {"said", "say", "wrong", "error", "was", "is", "if", "right", "but"}
+_WORDS_AROUND_A_SAMPLE = 4
 _STANCE = GRAMMAR["stance"]
 _CLAIM = shape_of(["CLAIM"])
 
 
-def stance_of(sentence: Sentence, span: tuple[int, int], following: Sentence | None, *, stated: bool) -> Stance:
+def stance_of(sentence: Sentence, span: tuple[int, int], following: Sentence | None = None, *, stated: bool) -> Stance:
     shape = _marked(sentence, span)
     is_quoted = (
         pattern(_STANCE["quoted"]).search(shape)
@@ -21,6 +24,16 @@ def stance_of(sentence: Sentence, span: tuple[int, int], following: Sentence | N
         or (following and pattern(_STANCE["denied"]).search(following.shape))
     )
     return "quoted" if is_quoted else "asserted"
+
+
+def may_be_cited(sentence: Sentence, span: tuple[int, int]) -> bool:
+    """Quotation marks hold little but the pair, or the words outside them may disown it. A sample line is neither."""
+    quote = sentence.tokens[span[0]].quote
+    if not quote or quote != sentence.tokens[span[1] - 1].quote:
+        return False
+    outside = [token.tag for token in sentence.tokens if token.quote != quote]
+    is_short = len(sentence.tokens) - len(outside) < span[1] - span[0] + _WORDS_AROUND_A_SAMPLE
+    return is_short or not _DISOWNING.isdisjoint(outside)
 
 
 def discredits(heading: Sequence[Token]) -> bool:
@@ -38,13 +51,18 @@ def relation_of(sentence: Sentence, values: tuple[int, int]) -> str:
 
 def under_heading(relation: str, heading: frozenset[str]) -> str:
     """What "is" becomes under a heading or key such as "Minimum" or "Build targets"."""
-    if heading & NEGATIVE or "below" in heading:
+    if heading & {"not", "fail", "other"} or heading & {"min", "below"} == {"below"}:
         return ""
     if relation != "is":
         return relation
     if heading & {"min", "up"}:
         return "at least"
-    return "built for" if heading & {"build", "cubin", "ptx", "artifact", "use", "supports", "runs"} else "is"
+    return "built for" if heading & {"build", "cubin", "ptx", "artifact"} else "is"
+
+
+def holds_despite(relation: str, cues: frozenset[str]) -> bool:
+    """A sentence about a failure still says what a GPU is. It does not say that the GPU meets or runs anything."""
+    return relation in _FIRM or not cues & NEGATIVE
 
 
 def _marked(sentence: Sentence, span: tuple[int, int]) -> str:

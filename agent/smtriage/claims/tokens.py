@@ -20,7 +20,8 @@ _PIECE = re.compile(
 )
 _QUOTED = re.compile(r'"[^"]{1,400}"|“[^“”]{1,400}”|「[^「」]{1,400}」|`[^`]{1,400}`|(?<!\w)\'[^\'\n]{1,400}\'(?!\w)')
 _ENDS_SENTENCE = re.compile(r"[.!?][\"'”`)]{0,2}(?:\s|$)|。|[!?](?=[^\0-\x7f])")
-_IN_A_FILE_NAME = re.compile(r"_[A-Za-z0-9]|\.[a-z]{1,5}\b(?![(.])")
+_IN_A_FILE_NAME = re.compile(r"%|_[A-Za-z0-9]|(?:/[a-z][\w-]*)*\.[a-z]{1,5}\b(?![(.])")
+_AFTER_A_NAME = re.compile(r"s\b|(?P<article> (?:the|an?|our) )")
 _PART_NUMBER = re.compile(r"\d\d")
 
 
@@ -68,7 +69,11 @@ def _spans(text: str, hardware: Hardware) -> Iterator[tuple[str, int, int, Menti
         if mention.start >= position:
             yield from _words(text, position, mention.start)
             yield _tag_of(mention, text), mention.start, mention.end, mention
-            position = mention.end + (text[mention.end : mention.end + 2].rstrip(" ,.)") == "s")
+            position = mention.end
+            if ending := _AFTER_A_NAME.match(text, position):
+                position = ending.end()
+                if ending["article"]:  # it starts a new phrase: "on sm_120 the B200 kernel fails"
+                    yield "word", *ending.span("article"), None
     yield from _words(text, position, len(text))
 
 

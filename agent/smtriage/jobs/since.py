@@ -31,7 +31,7 @@ class Change:
 
     def select(self, findings: list[Finding], check: Check, notices: list[str]) -> list[Finding]:
         touched, before, after = set(), Counter[tuple[str, ...]](), Counter[str]()
-        for path, old in self._versions():
+        for path, old in self.versions():
             touched.add(shown_path(path))
             before.update(_identity(finding) for finding in (check(old) if old else ()))
             after.update(finding.message for new in read_documents([path], []) for finding in check(new))
@@ -47,7 +47,7 @@ class Change:
         notices += [f'this change corrected "{fact}", and missed it in {count} more' for fact, count in left.items()]
         return selected
 
-    def _versions(self) -> Iterator[tuple[Path, Document | None]]:
+    def versions(self) -> Iterator[tuple[Path, Document | None]]:
         """Each touched file, with its old content under its new name."""
         entries = iter(self._git("diff", "--name-status", "-z", "--find-renames", self._base, "--").split(b"\0")[:-1])
         for status in entries:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from smtriage.claims.formats.html import read_html
 from smtriage.claims.formats.notebook import read_notebook
 from smtriage.claims.formats.plain import read_plain, read_separated
-from smtriage.claims.formats.source import ANY, HASHES, SLASHES, Syntax, read_source
+from smtriage.claims.formats.source import ANY, HASHES, SLASHES, Syntax, read_source, read_unknown
 from smtriage.claims.runs import Block, Medium, Run
 
 Reader = Callable[[Run], list[Block]]
@@ -16,7 +16,6 @@ Reader = Callable[[Run], list[Block]]
 TEMPLATE_SUFFIXES = {"j2", "jinja", "jinja2", "tmpl", "tpl", "template", "mustache", "hbs", "in"}
 
 _REMOVED_LINE = re.compile(r"^-.*|^[+ ]", re.MULTILINE)
-_LOOKS_LIKE_CODE = re.compile(r"\w ?= ?[\w\"'(\[{]|[{};]$|\s#\s|^\s*[#$] ", re.MULTILINE)
 
 
 def language_of(path: str) -> str:
@@ -28,12 +27,16 @@ def language_of(path: str) -> str:
 
 
 def reader_for(language: str) -> Reader:
-    return _READERS.get(language) or _LINE_READERS.get(language, _read_unknown)
+    return _READERS.get(language) or _LINE_READERS.get(language, read_unknown)
 
 
 def is_read_by_line(language: str) -> bool:
     """Whether any stretch of its lines can be read without the rest."""
     return language not in _READERS
+
+
+def is_source(language: str) -> bool:
+    return language in _LINE_READERS
 
 
 def _read_markdown(run: Run) -> list[Block]:
@@ -49,10 +52,6 @@ def _fence_reader(language: str) -> Reader:
 
 def _read_diff(run: Run) -> list[Block]:
     return read_source(run.replace(_REMOVED_LINE).read_as("code"), ANY)
-
-
-def _read_unknown(run: Run) -> list[Block]:
-    return read_source(run.read_as("code"), ANY) if _LOOKS_LIKE_CODE.search(run.text) else read_plain(run)
 
 
 def _source(syntax: Syntax, medium: Medium) -> Reader:

@@ -10,14 +10,13 @@ from markdown_it.token import Token
 
 from smtriage.claims.formats import tables
 from smtriage.claims.formats.html import read_html
-from smtriage.claims.formats.plain import LINE, add_lines
+from smtriage.claims.formats.plain import BOLD_LINE, LINE, add_lines
 from smtriage.claims.runs import Block, Outline, Run
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?\n)\1[ \t]*$", re.DOTALL | re.MULTILINE)
 _MARGIN = re.compile(r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[[ xX]\] )?)*", re.MULTILINE)
 _QUOTE_MARGIN = re.compile(r"^(?:[ \t]*>)+", re.MULTILINE)
 _HEADING_MARKS = re.compile(r"^[ \t>]*+#+[ \t]*(?:\d+[a-z]?\.[\d.]* )?|\n[-= \t]*$")
-_BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*:?\s*")
 _TOP = -10
 _BOLD_HEADING = -1
 
@@ -31,7 +30,6 @@ def read_markdown(run: Run, reader_for: Callable[[str], Reader]) -> list[Block]:
         outline.attach(0, Block.group(reader_for("yaml")(run.cut(*front.span(2)))))
         run = run.cut(front.end())
     starts = [0, *accumulate(len(line) + 1 for line in run.text.split("\n"))]
-    after_colon = False
     # A carriage return that a notebook holds would count as a line's end.
     for token in _parser().parse(run.text.replace("\r", " ")):
         if token.map and token.type in _LEAVES:
@@ -39,23 +37,20 @@ def read_markdown(run: Run, reader_for: Callable[[str], Reader]) -> list[Block]:
             if token.type == "fence":
                 first, last = first + 1, first + 1 + len(token.content.split("\n")) - token.content.endswith("\n")
             text = run.cut(starts[first], starts[min(last, len(starts) - 1)])
-            _add(outline, token, text, reader_for, after_colon)
-            after_colon = text.text.rstrip("\n *_").endswith((":", "："))
+            _add(outline, token, text, reader_for)
     return outline.blocks
 
 
 _LEAVES = {"heading_open", "paragraph_open", "table_open", "fence", "code_block", "html_block"}
 
 
-def _add(outline: Outline, token: Token, run: Run, reader_for: Callable[[str], Reader], after_colon: bool) -> None:
+def _add(outline: Outline, token: Token, run: Run, reader_for: Callable[[str], Reader]) -> None:
     level = token.level
     if token.type == "heading_open":
         outline.add(_TOP + int(token.tag[1]), Block(run.replace(_HEADING_MARKS)))
-    elif token.type == "paragraph_open" and not level and _BOLD_LINE.fullmatch(run.text):
+    elif token.type == "paragraph_open" and not level and BOLD_LINE.fullmatch(run.text):
         outline.add(_BOLD_HEADING, Block(run))
     elif token.type == "paragraph_open":
-        if not after_colon:
-            outline.close(level - 0.5)
         add_lines(outline, run.replace(_MARGIN), level)
     elif token.type == "table_open":
         lines = run.replace(_QUOTE_MARGIN).find_all(LINE)

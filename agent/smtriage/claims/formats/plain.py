@@ -9,8 +9,9 @@ from smtriage.claims.runs import Block, Outline, Run
 
 LINE = re.compile(r"[^\n]+")
 BULLET = re.compile(r"[ \t]*(?:(?:[-*+•]|\d{1,3}[.)])[ \t]+(?:\[[ xX]\] )?)?")
+BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*:?\s*")
 _PARAGRAPH = re.compile(r"(?:^[^\S\n]*\S[^\n]*\n?)+", re.MULTILINE)
-_FIELD = re.compile(r"\s*(?:[*`:\"]{0,2}\w[^:：=(),\n]{0,48}(?:\([^()\n]{1,30}\)\W{0,3})?(?::[*\s]|：|=| -> | → )|: )")
+_FIELD = re.compile(r"\s*(?:[*`:\"]{0,2}\w[^:：=(),\n]{0,48}(?:\([^()\n]{1,30}\)\W{0,3})?(?::[*\s]|：|=| -> | → ))")
 _UNDERLINE = re.compile(r"([-=~^*#\"+])\1{2,}\s*")
 _LIST_TABLE_ROW = re.compile(r"^[ \t]*\* +-.*(?:\n[ \t]+(?!\* )\S.*)*", re.MULTILINE)
 _LIST_TABLE_CELL = re.compile(r"^[ \t]*(?:\* +)?-(?: |$)(.*)", re.MULTILINE)
@@ -44,6 +45,8 @@ def read_separated(run: Run) -> list[Block]:
 
 def add_lines(outline: Outline, paragraph: Run, base: float = 0) -> None:
     """A line that ends in a colon takes the lines below it, as one that is indented less does."""
+    if not (outline.last and _introduces(outline.last.run)):
+        outline.close(base + len(paragraph.text) - len(paragraph.text.lstrip()) - 0.3)
     lines = [line for line in paragraph.find_all(LINE) if not tables.RULE.fullmatch(line.text[:200])]
     if tables.is_comma_separated(lines):
         outline.attach(base, tables.guess_table([tables.separated_cells(line) for line in lines]))
@@ -54,8 +57,11 @@ def add_lines(outline: Outline, paragraph: Run, base: float = 0) -> None:
             continue
         marker = BULLET.match(piece.text)[0]  # type: ignore[index]
         indent = len(marker) - len(marker.lstrip()) + (0.5 if marker.strip() else 0)
-        introduces = piece.text.rstrip(" *_\n").endswith((":", "："))
-        outline.add(base + indent - (0.25 if introduces and not marker.strip() else 0), Block(piece.cut(len(marker))))
+        outline.add(base + indent - 0.25 * (_introduces(piece) and not marker.strip()), Block(piece.cut(len(marker))))
+
+
+def _introduces(run: Run) -> bool:
+    return run.text.rstrip(" *_\n").endswith((":", "：")) or bool(BOLD_LINE.fullmatch(run.text))
 
 
 def _statements(paragraph: Run) -> Iterator[Run | Block]:
@@ -78,5 +84,5 @@ def _statements(paragraph: Run) -> Iterator[Run | Block]:
 
 def _stands_alone(text: str, start: int, end: int, following: str) -> bool:
     """A short line that no lower-case word or bracket carries on was not wrapped."""
-    is_short = end - start < 40 and not re.search(r"(?:\b[a-z]{1,4}|ity|[,(]|[^\0-\x7f])\s*$", text[start:end])
+    is_short = end - start < 40 and not re.search(r"(?:\b[A-Za-z]+|[,(]|[^\0-\x7f])\s*$", text[start:end])
     return is_short and following.lstrip()[:1] != "(" and not re.match(r"\s*[a-z]+\b", following)

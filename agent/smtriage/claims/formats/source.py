@@ -25,7 +25,11 @@ ANY = Syntax(r"\#+(?!if|el|define)|//+|;+(?=\s)|--(?=\s)", r"(?<!\S)(?:\#(?!if|e
 _SECTION = re.compile(r"\[\[?[\w.\"' -]+\]\]?\s*$")
 _ITEM = re.compile(r"- +(?=[\"']?[\w -]+[\"']?:(?:\s|$))")
 _BLOCK_SCALAR = r"(?P<scalar>[^\n:]{1,80}:[ ][|>][-+]?\n)(?P<folded>(?:(?P=indent)[ ]+[^\n]*\n?|\n)+)"
+_HERE_DOCUMENT = r"""(?P<command>[^\n<]*+<<-?[ ]?["']?[A-Z]+["']?[^\n]*\n)(?P<json>[{\[][^\n]*(?:\n[ \t]+[^\n]*)*)"""
 _CONTINUED_STRING = re.compile(r"""(?<=[^\s,\[({:=])[ ]?["']\n[ \t]*f?["'](?![^\n]{0,80}["']:)""")
+_LOOKS_LIKE_CODE = re.compile(r"\w ?= ?[\w\"'(\[{]|[{};]$|\s#\s|^[ \t]*[#$] ", re.MULTILINE)
+# Without being indented, a list's items stand under their key, and code stands under its #if, #elif or #else.
+_NUDGES = {"- ": 0.5, "#i": -0.5, "#e": -0.5}
 _TOP = -1
 _LINES_UNDER_A_COMMENT = 3
 
@@ -48,8 +52,11 @@ def read_source(run: Run, syntax: Syntax) -> list[Block]:
             outline.attach(indent, Block(run.cut(*piece.span("opening")), blocks))
         elif piece["scalar"]:
             body = run.cut(*piece.span("folded"))
-            blocks = read_plain(body) if ">" in piece["scalar"] else read_source(body.read_as("code"), ANY)
+            blocks = read_unknown(body)
             outline.attach(indent, Block(run.cut(*piece.span("scalar")), blocks))
+        elif piece["json"]:
+            blocks = read_source(run.cut(*piece.span("json")).read_as("data"), SLASHES)
+            outline.attach(indent, Block(run.cut(*piece.span("command")), blocks))
         elif piece["line"]:
             line = _add_line(outline, indent, run.cut(*piece.span("line")), trailing)
             if comment and len(comment.children) < _LINES_UNDER_A_COMMENT:
@@ -57,6 +64,11 @@ def read_source(run: Run, syntax: Syntax) -> list[Block]:
             continue
         comment = comment if piece["comment"] else None
     return outline.blocks
+
+
+def read_unknown(run: Run) -> list[Block]:
+    """Where nothing says whether it is code or text."""
+    return read_source(run.read_as("code"), ANY) if _LOOKS_LIKE_CODE.search(run.text) else read_plain(run)
 
 
 def _add_line(outline: Outline, indent: int, line: Run, trailing: re.Pattern[str]) -> Run:
@@ -69,7 +81,7 @@ def _add_line(outline: Outline, indent: int, line: Run, trailing: re.Pattern[str
     remarks = []
     if mark := next((match for match in trailing.finditer(line.text) if match["mark"]), None):
         line, remarks = line.cut(0, mark.start()), [Block(line.cut(mark.end()).read_as("prose"))]
-    level = _TOP if indent == 0 and _SECTION.match(line.text) else indent + 0.5 * line.text.startswith("- ")
+    level = _TOP if indent == 0 and _SECTION.match(line.text) else indent + _NUDGES.get(line.text[:2], 0)
     head, unclosed = split_brackets(line)
     head.children[:0] = remarks
     outline.attach(level, head)
@@ -82,7 +94,7 @@ def _patterns(syntax: Syntax) -> tuple[re.Pattern[str], re.Pattern[str], re.Patt
     pieces = rf"""^(?P<indent>[ \t]*+)
         (?: (?P<comment>(?:{syntax.line_comment})[^\n]*(?:\n[ \t]*(?:{syntax.line_comment})[^\n]*)*)
           | (?P<opening>[^\n"'\#]*+)(?P<quotes>\"\"\"|''')(?P<string>(?s:.+?))(?:(?P=quotes)[^\n]*|\Z)
-          | {_BLOCK_SCALAR}
+          | {_BLOCK_SCALAR} | {_HERE_DOCUMENT}
           | (?P<line>[^\n]*) )"""
     return (
         re.compile(pieces, re.MULTILINE | re.VERBOSE),

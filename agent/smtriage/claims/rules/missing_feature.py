@@ -12,7 +12,7 @@ def judge(claim: Claim, hardware: Hardware) -> Verdict | None:
         if claim.subject.archs and not any(feature.exists_on(arch) for arch in claim.subject.archs):
             # "FP8 is supported on A100" is true of a library that converts it.
             may_be_software = feature.name in WORDS["number_formats"] and "hardware" not in claim.cues
-            if may_be_software and claim.relation == "uses" and "use" in claim.cues:
+            if may_be_software and claim.relation == "uses" and "supports" not in claim.cues:
                 continue
             doubtful = may_be_software and (claim.relation == "uses" or claim.subject.tag == "arch")
             message = f"{described(claim.subject)} lacks {feature.title}"

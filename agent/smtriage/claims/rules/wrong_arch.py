@@ -46,11 +46,13 @@ def _names_a_family(claim: Claim) -> bool:
     families = {
         sm
         for term in claim.values
-        if re.fullmatch(r"S[Mm] ?\d+", term.text)
+        if re.fullmatch(r"(?i)sm ?\d+", term.text)
         for arch in term.archs
         for sm in arch.family
     }
-    return bool(claim.peers) and any(arch.sm in families for arch in claim.subject.archs)
+    return bool(claim.peers or {"generation", "slash"} <= claim.cues) and any(
+        arch.sm in families for arch in claim.subject.archs
+    )
 
 
 def _respelled(value: Token, arch: Arch) -> str | None:
