@@ -57,7 +57,7 @@ cuda-version: ['\b(?:cuda|nvcc|ctk|ptxas|nvrtc)(?:[ _](?:toolkit|version|compile
 # --- Who speaks
 error-mark:
   - '(?-i:[a-z](?:Error|Exception))(?: ?:|\(|$)'
-  - '(?:^|[^\w-])(?:error|exception|fatal|panic(?:ked)?|failure|what\(\))(?: ?\d*\s*[:!\[(]|\]| at\b| in\b| code\b)'
+  - '(?:^|[^\w-])(?:error|exception|fatal|panic(?:ked)?|failure|what\(\))(?: ?\d*\s*[:!\[(]|\]| at\b| in\b| code\b| with description| thrown)'
   - '\b(?:assertion|check|assert)\b.{0,160}\bfail|\bfailed(?: with\b|:)|^failed to\b|^#error|\bcuda (?:error|failure)|\baborting\b'
   - '(?-i:\b(?:ERR(?:OR)?|FATAL|FAILED)\b|\[E\]|\b[EF] \S+:\d+\]|_ERROR_|_STATUS_|cudaError)'
 warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[[WI]\]|\bINFO\b|\bDEBUG\b)', '\bwarning ?[:#\]]', '^(?:SKIPPED|XFAIL)\b']

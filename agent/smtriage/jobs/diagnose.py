@@ -82,7 +82,7 @@ class Diagnostician:
 
     def _diagnose(self, logs: list[Log], sources: LogSet, presumed_gpu: str | None = None) -> Diagnosis:
         library = self.library
-        environment = environment_of_failure(logs, library, self.given)
+        environment = replace(environment_of_failure(logs, library, self.given), repo=self.repo)
         if presumed_gpu:
             presumed, seen = library.hardware.resolve(presumed_gpu), environment.device
             if not seen or (not seen.gpu and seen.arch == presumed.arch):
@@ -97,9 +97,7 @@ class Diagnostician:
         if self.repo or self.here:
             from smtriage.jobs.follow import Follower
 
-            diagnosis = Follower(library.hardware, self.settings, self.repo, environment.installed).follow(
-                diagnosis, logs
-            )
+            diagnosis = Follower(environment, library.hardware, self.settings).follow(diagnosis, logs)
         misstated = wrong_claims(environment.claims, library.hardware, self.settings.facts)
         diagnosis = replace(diagnosis, corrections=(*misstated, *diagnosis.corrections))
         if not self.model:
@@ -116,7 +114,6 @@ class Diagnostician:
             settings=self.settings,
             given=self.given,
             repo=self.repo,
-            here=self.here,
             only=logs[0].path if len(logs) == 1 else None,
         )
         return investigate(case, self.model, self.transcript)

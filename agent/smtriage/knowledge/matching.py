@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from smtriage.knowledge.playbook import Playbook
-from smtriage.knowledge.vocabulary import PatternSet, pattern
+from smtriage.knowledge.vocabulary import PatternSet, pattern, says
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,15 @@ class Match:
 
 
 class Matcher:
-    """Signatures are compiled only once one of their playbook's anchors is seen, which few are."""
+    """Anchors pick the lines that are worth a look, and signatures decide."""
 
-    def __init__(self, playbooks: Iterable[Playbook]) -> None:
+    def __init__(self, playbooks: Sequence[Playbook]) -> None:
         self._by_anchor: dict[str, list[Playbook]] = defaultdict(list)
-        self._unanchored: list[Playbook] = []
+        self._owners = [playbook for playbook in playbooks if playbook.rules.signatures]
         self._users: dict[str, list[Playbook]] = defaultdict(list)
         for playbook in playbooks:
             for anchor in playbook.rules.anchors:
                 self._by_anchor[anchor].append(playbook)
-            if playbook.rules.signatures and not playbook.rules.anchors:
-                self._unanchored.append(playbook)
             for name in (playbook.name, *playbook.rules.same_words_as):
                 self._users[name].append(playbook)
         self._literals = list(self._by_anchor)
@@ -38,7 +36,9 @@ class Matcher:
         return tuple(signature for owner in self._anchored(text) for signature in owner.signatures_in(text))
 
     def matches(self, text: str) -> Iterator[Match]:
-        for owner in (*self._anchored(text), *self._unanchored):
+        if not self._anchors.found_in(text) and not says("error-mark", text):
+            return
+        for owner in self._owners:
             if signatures := owner.signatures_in(text):
                 start = pattern(signatures[0]).search(text).start()
                 roles = captured([*signatures, *owner.rules.roles], text)

@@ -9,7 +9,6 @@ from smtriage.hardware import load_hardware
 from smtriage.knowledge.built_in import built_in_playbooks
 from smtriage.knowledge.conditions import holds
 from smtriage.knowledge.front_matter import FrontMatterError, body_offset
-from smtriage.knowledge.matching import Matcher
 from smtriage.knowledge.placeholders import NAMES, PLACEHOLDER
 from smtriage.knowledge.playbook import Playbook
 from smtriage.knowledge.prose import ASK_FOR, COSTS, Prose, read_prose
@@ -31,7 +30,7 @@ def problems_in(document: Document) -> list[Problem]:
     if unreadable := list(_unreadable(playbook, prose, with_words)):
         return unreadable
     owners = [playbook, *(with_words[name] for name in playbook.rules.same_words_as)]
-    return [*_failed_examples(playbook, Matcher(owners)), *_in_prose(prose, owners)]
+    return [*_failed_examples(owners), *_in_prose(prose, owners)]
 
 
 def _unreadable(playbook: Playbook, prose: Prose, with_words: dict[str, Playbook]) -> Iterator[Problem]:
@@ -53,16 +52,18 @@ def _unreadable(playbook: Playbook, prose: Prose, with_words: dict[str, Playbook
             yield name, f"`{name}` is no built-in playbook with signatures"
 
 
-def _failed_examples(playbook: Playbook, matcher: Matcher) -> Iterator[Problem]:
-    rules = playbook.rules
+def _failed_examples(owners: list[Playbook]) -> Iterator[Problem]:
+    rules = owners[0].rules
+    anchors = [anchor for owner in owners for anchor in owner.rules.anchors]
     if rules.signatures and not rules.matches:
         yield "signatures:", "give `matches`: at least one real line that the signatures must match"
     for example in rules.matches:
-        if not any(matcher.matches(example)):
-            lacking = "anchor" if rules.signatures and playbook.signatures_in(example) else "signature"
-            yield example, f"no {lacking} matches the example `{example}`"
+        if not any(owner.signatures_in(example) for owner in owners):
+            yield example, f"no signature matches the example `{example}`"
+        elif anchors and not any(anchor in example.lower() for anchor in anchors):
+            yield example, f"no anchor stands in the example `{example}`, so a long log would hide it"
     for example in rules.does_not_match:
-        if any(matcher.matches(example)):
+        if any(owner.signatures_in(example) for owner in owners):
             yield example, f"a signature matches `{example}`, which is under `does_not_match`"
 
 

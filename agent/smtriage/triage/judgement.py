@@ -39,6 +39,12 @@ class Judgement:
         return self.playbook.rules.rank
 
     @property
+    def cited(self) -> list[Line]:
+        """The lines around it from which the playbook read a value."""
+        around = self.log.around(self.line, _LINES_BEFORE, _LINES_AFTER)
+        return [line for line in around if captured(self.playbook.rules.nearby_roles, line.text)][:1]
+
+    @property
     def evidence(self) -> Evidence:
         return evidence_of(self.line)
 

@@ -45,6 +45,7 @@ def apply_rules(logs: list[Log], library: Library, environment: Environment, giv
 def _explained(decisive: Judgement, found: list[Judgement], library: Library) -> tuple[Diagnosis, str | None]:
     advice = advise(decisive.playbook, decisive.situation, library)
     evidence = [judgement.evidence for judgement in ranking.supporting(decisive, found)]
+    evidence[1:1] = map(evidence_of, decisive.cited)
     environment = decisive.situation.environment
     if environment.device_line and environment.device == decisive.situation.device:
         evidence.append(evidence_of(environment.device_line))
