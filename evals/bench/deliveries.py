@@ -8,15 +8,20 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import requests
 
+from tests.support import fake_github
 from tests.support.fake_github import FakeGitHub
+from tests.support.github_routes import answer
+from tests.support.loopback import Reply, Request
 from tests.support.served import LOG, WEBHOOK_ENV, Server, postgres, wait_for
 
 DELIVERIES = 1_000
 SENDERS = 16
 FAULT_CHANCE = 0.05
+CREATE_SECONDS = 0.2
 GITHUB_WAITS_SECONDS = 10
 
 
@@ -82,11 +87,19 @@ class Sender:
         return [*events, f"opened-{number}"]
 
 
+def _slow_to_create(github: FakeGitHub, request: Request) -> Reply:
+    """The time between looking for a comment and having made it is when a second worker could double it."""
+    if request.method == "POST" and request.path.endswith("/comments"):
+        time.sleep(CREATE_SECONDS)
+    return answer(github, request)
+
+
 def storm(folder: Path, count: int, database_url: str | None = None, seconds: float = 1800) -> Tally:
     """On SQLite the one server comes back. On Postgres one of two dies for good, and another takes its place."""
     with ExitStack() as stack:
         github = stack.enter_context(FakeGitHub())
         github.fail_at_random(FAULT_CHANCE)
+        stack.enter_context(patch.object(fake_github, "answer", _slow_to_create))
         env = github.app_env | WEBHOOK_ENV | {"SMTRIAGE_DATABASE_URL": database_url or ""}
         servers = [stack.enter_context(Server(folder, env)) for _ in range(2 if database_url else 1)]
         sender = Sender(github, servers, count)
@@ -94,9 +107,11 @@ def storm(folder: Path, count: int, database_url: str | None = None, seconds: fl
         def answered() -> set[str]:
             return {line["id"] for server in servers for line in server.logged("answered")}
 
-        sender.send_range(0, count * 3 // 10)
-        wait_for(lambda: servers[0].logged("answered"))
-        sender.send_range(count * 3 // 10, count * 6 // 10, kill_at=count * 4 // 10)
+        # Under a backlog, workers seldom meet on one issue. Idle ones take its deliveries at the same moment.
+        for start in range(0, count // 4, 5):
+            sender.send_range(start, start + 5)
+            wait_for(lambda start=start: answered().issuperset(sender.order[start : start + 5]))
+        sender.send_range(count // 4, count * 6 // 10, kill_at=count * 4 // 10)
         if database_url:
             servers[0].port = 0
         servers[0].start()
@@ -106,10 +121,12 @@ def storm(folder: Path, count: int, database_url: str | None = None, seconds: fl
             time.sleep(1)
 
         comments = [len(github.bot_comments(number)) for number in github.issues]
+        # The bot deletes a double that it notices, but by then the subscribers have had two e-mails.
+        withdrawn = {sent.path for sent in github.requests if sent.method == "DELETE" and "/comments/" in sent.path}
         return Tally(
             lost=len(sender.events.keys() - answered()),
             silent_threads=comments.count(0),
-            doubled_comments=sum(count > 1 for count in comments),
+            doubled_comments=sum(count > 1 for count in comments) + len(withdrawn),
             answer_seconds=sender.seconds,
             missed_while_down=sender.missed,
             faults=github.faults_served,

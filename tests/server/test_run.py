@@ -4,7 +4,9 @@ import json
 import signal
 import socket
 import sqlite3
-from contextlib import closing
+import threading
+import time
+from contextlib import closing, nullcontext
 
 import pytest
 
@@ -83,6 +85,30 @@ def test_a_repository_that_has_spent_its_tokens_gets_the_rules_alone(tmp_path):
             wait_for(lambda count=count: len(server.logged("done")) == count)
         assert [bool(line["tokens"]) for line in server.logged("answered")] == [True, False, True]
         assert [len(github.bot_comments(number)) for number in github.issues] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("database", [nullcontext, pytest.param(postgres, marks=pytest.mark.integration)])
+def test_two_servers_never_work_on_one_thread_at_once(tmp_path, database):
+    begun, release = [], threading.Event()
+    with FakeGitHub() as github, database() as url:
+
+        def held_download(path, download=github.download):
+            begun.append(path)
+            release.wait(120)
+            return download(path)
+
+        github.download = held_download
+        env = github.app_env | WEBHOOK_ENV | {"SMTRIAGE_DATABASE_URL": url or ""}
+        with Server(tmp_path, env) as first, Server(tmp_path, env) as second:
+            contested, other = (github.open_issue("It does not start", LOG) for _ in range(2))
+            for server, payload in [(first, contested), (second, contested), (first, contested), (second, other)]:
+                server.deliver("issues", payload)
+            wait_for(lambda: len(begun) >= 2)
+            time.sleep(1.5)  # each server has an idle worker, and polls every second
+            assert len(begun) == 2
+            release.set()
+            wait_for(lambda: len(first.logged("done") + second.logged("done")) == 4)
+        assert [len(github.bot_comments(number)) for number in github.issues] == [1, 1]
 
 
 def test_deliveries_survive_kill_9_and_a_failing_github(tmp_path):

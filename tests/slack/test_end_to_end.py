@@ -68,6 +68,7 @@ def test_a_pasted_log_is_answered_to_the_asker_alone(slack, ask):
         ("gpu B300", "B300: sm_103"),
         ("GPU `10.3`", "sm_103, compute capability 10.3"),
         ("gpu B3000", "unknown GPU or architecture 'B3000'. Did you mean B300"),
+        ("gpu “NVIDIA GeForce RTX 5090 Laptop GPU”", "RTX 5090: sm_120"),
         ("gpu", "/smtriage gpu NAME"),
         ("check B300 is sm_120.", "Write sm_103"),  # smtriage: ignore
         ("check ```B300 is sm_103.```", "No wrong GPU facts found"),
@@ -78,6 +79,7 @@ def test_a_pasted_log_is_answered_to_the_asker_alone(slack, ask):
         ("https://example.com/build.log", "GitHub"),
         (f"Check failed: status == 0\n{LOG}", VERDICT),
         ("no variants support SM103 on B300, see https://github.com/rival/secret/issues/1", VERDICT),
+        ("GPU B300 has no variants support SM103", VERDICT),
         (f"GPU 0 is ready\n{LOG}", VERDICT),
     ],
 )
@@ -113,7 +115,7 @@ def test_a_mention_is_answered_in_its_thread(slack, ask):
 
 
 def test_a_shortcut_reads_an_alert_and_answers_in_its_thread(slack, ask):
-    shortcut = slack.shortcut("Job failed", attachments=[{"text": escaped(LOG)}])
+    shortcut = slack.shortcut("Job failed \ud83d", attachments=[{"text": escaped(LOG)}])
     assert ask(shortcut).startswith(VERDICT)
     assert slack.answers(shortcut)[0]["thread_ts"] == shortcut["message"]["ts"]
 
@@ -140,6 +142,7 @@ def zipped(text):
         ("job.log.gz", gzip.compress(LOG.encode()), {}, VERDICT),
         ("logs.zip", zipped(LOG), {}, VERDICT),
         ("shot.png", b"\x89PNG\0", {"mimetype": "image/png"}, "shot.png was not read: it is empty or holds no text"),
+        ("recipe.txt", b"Two eggs and flour.", {}, "Send the part of the log that has the error"),
         ("core", b"\x7fELF\0\0\0", {}, "core was not read: it is empty or holds no text"),
         ("huge.log", b"x", {"size": 2**31}, "over the limit of 128 MiB"),
         ("hidden.log", None, {}, "files:read"),
@@ -204,7 +207,12 @@ def test_a_signed_body_that_makes_no_sense_is_refused(server, body):
 
 
 def test_an_oversized_body_gets_413(slack, server):
-    assert server.post("/slack", *as_request(slack.command("x" * 4 * 2**20))).status_code == 413
+    assert server.post("/slack", *as_request(slack.command("x" * 2**20))).status_code == 413
+
+
+def test_the_github_route_stays_shut_without_its_secret(server):
+    assert server.deliver("ping", {}, secret="").status_code == 404
+    assert server.logged("/github stays shut without GITHUB_WEBHOOK_SECRET")
 
 
 def test_slack_can_verify_the_url(server):

@@ -1,5 +1,6 @@
 """What the server needs of a door."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, Literal
@@ -27,24 +28,25 @@ Enqueue = Callable[[Task], None]
 Spend = Callable[[int], None]
 
 
-class Door:
+class Door(ABC):
     name: str
     max_body_bytes: int
     secret: str | None  # without one, the door has no route
 
-    def is_signed(self, body: bytes, headers: Headers) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    def is_signed(self, body: bytes, headers: Headers) -> bool: ...
 
+    @abstractmethod
     async def receive(self, body: bytes, headers: Headers) -> Response:
         """Store what a signed request asks for, and no more: its sender is waiting."""
-        raise NotImplementedError
 
+    @abstractmethod
     def work(self, task: Task, settings: Settings, spend: Spend) -> None:
         """On a worker. It runs again after a crash, and later if it raises Unavailable."""
-        raise NotImplementedError
 
     def catch_up(self) -> None:
-        """Enqueue what was sent while no server listened."""
+        """Enqueue what was sent while no server listened, where the sender can tell."""
+        return
 
     def connection(self) -> AbstractAsyncContextManager[None]:
         """Held for as long as the server listens."""

@@ -106,12 +106,7 @@ class Queue:
         return "done", logging.INFO, None
 
     def _within_cap(self, account: str) -> Settings:
-        settings = self._settings
-        if not settings.model:
-            return settings
-        left = settings.server.daily_tokens_per_repository - self._database.spent_today(account)
+        left = self._settings.server.daily_tokens_per_repository - self._database.spent_today(account)
         if left <= 0:
             log("today's tokens are spent, so the rules answer alone", logging.WARNING, account=account)
-            return settings.model_copy(update={"model": None})
-        budget = settings.budget.model_copy(update={"tokens": min(settings.budget.tokens, left)})
-        return settings.model_copy(update={"budget": budget})
+        return self._settings.within(left)

@@ -1,5 +1,6 @@
 """Starting and stopping: which doors open, and in what order the parts come up."""
 
+import logging
 import os
 import signal
 import socket
@@ -64,11 +65,15 @@ def _doors(enqueue: Enqueue) -> list[Door]:
         from smtriage.server.github import GitHubDoor
 
         doors.append(GitHubDoor(enqueue, secret))
+    elif _variable("GITHUB_APP_ID") or _variable("GITHUB_TOKEN"):
+        log("/github stays shut without GITHUB_WEBHOOK_SECRET", logging.WARNING)
     secret, app_token = _variable("SLACK_SIGNING_SECRET"), _variable("SLACK_APP_TOKEN")
     if secret or app_token:
         from smtriage.server.slack import SlackDoor
 
         doors.append(SlackDoor(enqueue, secret, app_token))
+    elif _variable("SLACK_BOT_TOKEN"):
+        log("Slack stays shut without SLACK_SIGNING_SECRET or SLACK_APP_TOKEN", logging.WARNING)
     if not doors:
         raise InputError(
             "there is nothing to serve, since no route opens without its secret. Set GITHUB_WEBHOOK_SECRET for GitHub; "

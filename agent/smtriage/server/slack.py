@@ -22,7 +22,7 @@ from smtriage.slack.reply import reply, web_client
 
 class SlackDoor(Door):
     name = "slack"
-    max_body_bytes = 4 * 2**20
+    max_body_bytes = 2**20  # Slack cuts a message at 40,000 characters
 
     def __init__(self, enqueue: Enqueue, secret: str | None, app_token: str | None) -> None:
         self.secret, self._app_token = secret, app_token

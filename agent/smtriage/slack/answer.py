@@ -10,7 +10,7 @@ from smtriage.files import Document
 from smtriage.hardware import load_hardware
 from smtriage.hardware.card import gpu_card
 from smtriage.jobs.check import check
-from smtriage.jobs.diagnose import diagnose
+from smtriage.jobs.diagnose import Diagnostician
 from smtriage.render.blocks import Message
 from smtriage.render.slack import card_message, check_message, diagnosis_message, note_message
 from smtriage.settings import Settings
@@ -27,6 +27,10 @@ _USAGE = (
     "`/smtriage check TEXT` looks for wrong GPU facts in the text.",
     "For a long log, attach it as a file and mention me. For a message that is already there, choose "
     "Diagnose in its menu. I answer in the thread.",
+)
+_NO_FAILURE = (
+    "Send the part of the log that has the error, as text or as a file. For a message higher up, choose Diagnose in "
+    "its menu. `/smtriage help` lists the rest."
 )
 _LONG_PASTE = 3_900  # Slack keeps a message to about 4,000 characters
 _MAYBE_CUT = "Slack may have cut this paste. If the failure is missing, attach the whole log as a file and mention me."
@@ -77,13 +81,16 @@ def _diagnosis(question: Question, settings: Settings) -> Diagnosis | None:
         if notices:
             raise InputError("\n".join(notices))
         return None
-    diagnosis = diagnose(*logs, gpu=gpu, settings=settings)
+    diagnosis = Diagnostician.prepare(settings=settings).together(logs, presumed_gpu=gpu)
+    if not diagnosis.failure_seen:
+        notices.append(_NO_FAILURE)
     return replace(diagnosis, notices=(*notices, *diagnosis.notices))
 
 
 # A log may begin with these words too: "GPU 0: ..." and "Check failed: ...".
 _COMMANDS: dict[str, Callable[[str, Settings], Message]] = {
     r"(-{0,2}help|\?|gpu|check)": lambda *_: note_message("What smtriage can do", *_USAGE),
-    r"gpu\s+((?:[^\s:]+[^\S\n]*){1,5}+)": _gpu,
+    r"gpu\s+(\S{1,40})": _gpu,
+    r"(?-i:[Gg]pu)\s+([^\n:]{1,80})": _gpu,
     r"check(?!\s+failed)([\s`].*)": _check,
 }

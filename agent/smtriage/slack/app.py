@@ -21,10 +21,15 @@ _ANY = re.compile(".*")
 def bolt_app(enqueue: Enqueue) -> AsyncApp:
     """Signatures are for the caller to verify: Bolt would parse a stranger's body first."""
     # Bolt would warn that it ignores SLACK_BOT_TOKEN, which is true and harmless: only the workers use it.
-    logging.getLogger("slack_bolt").setLevel(logging.ERROR)
+    logger = logging.getLogger("slack_bolt")
+    logger.setLevel(logging.ERROR)
     # With process_before_response, nothing is acknowledged until it is stored.
     app = AsyncApp(
-        name="smtriage", authorize=_authorize, process_before_response=True, request_verification_enabled=False
+        name="smtriage",
+        logger=logger,
+        authorize=_authorize,
+        process_before_response=True,
+        request_verification_enabled=False,
     )
 
     def listener(read: Callable[[Payload], Question]) -> Callable[..., Awaitable[BoltResponse | None]]:

@@ -1,7 +1,6 @@
 """A GitHub issue or run that a message asks about."""
 
 import re
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from smtriage.errors import InputError
@@ -10,7 +9,6 @@ from smtriage.jobs.diagnose import diagnose
 from smtriage.remote.access import Access
 from smtriage.remote.urls import Fetched, fetch_url, parse_url
 from smtriage.settings import Settings
-from smtriage.triage.diagnosis import Diagnosis
 
 _URL = re.compile(r"https?://[^\s`<>]*[^\s`<>.,;:!?)]", re.IGNORECASE)
 
@@ -22,7 +20,7 @@ def link_in(text: str, settings: Settings) -> str | None:
     rest = _URL.sub("", text).strip("`<> ")
     if not rest:
         return url[0]
-    verdict = _by_rules([Document.from_text(rest, "message")], settings)
+    verdict = diagnose(Document.from_text(rest, "message"), settings=settings.within(tokens=0))
     is_a_question = verdict.cause == "unknown" or not verdict.failure_seen
     return url[0] if is_a_question and re.search(r"/(issues|pull|runs)/\d", url[0]) else None
 
@@ -35,10 +33,4 @@ def read_link(url: str, settings: Settings) -> Fetched:
             f"{name} is not among the repositories that I may read. Paste the log instead, or have it added to "
             "`repositories` under `[slack]` in the server's settings."
         )
-    fetched = fetch_url(url, settings, Access(patience=20).repository(name))
-    # A GPU that the logs name outranks a runner's label.
-    return replace(fetched, gpu=None) if fetched.gpu and _by_rules(fetched.documents, settings).arch else fetched
-
-
-def _by_rules(logs: list[Document], settings: Settings) -> Diagnosis:
-    return diagnose(*logs, settings=settings.model_copy(update={"model": None}))
+    return fetch_url(url, settings, Access(patience=20).repository(name))

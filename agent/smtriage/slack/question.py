@@ -68,4 +68,5 @@ def _texts(message: Payload) -> Iterator[str | None]:
 
 
 def _kept(markup: str) -> str:
-    return redact(typed_text(markup))
+    """JSON can carry half of an emoji, which cannot be stored."""
+    return redact(typed_text(markup)).encode(errors="replace").decode()
