@@ -78,3 +78,9 @@ def test_our_own_secrets_are_masked_whatever_their_form(monkeypatch):
 def test_every_line_stays_where_it_was(pieces):
     text = "".join(pieces)
     assert redact(text).count("\n") == text.count("\n")
+
+
+def test_the_server_s_settings_are_masked_by_their_form():
+    key = "-----BEGIN RSA PRIVATE KEY-----\\n" + "Qk9EWQzz" * 8 + "\\n-----END RSA PRIVATE KEY-----"
+    dump = f"GITHUB_APP_PRIVATE_KEY={key}\nSMTRIAGE_DATABASE_URL=postgresql://app:{VALUE}@db/queue"
+    assert "Qk9E" not in redact(dump) and VALUE not in redact(dump)

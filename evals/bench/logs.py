@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -44,17 +45,23 @@ def vocabulary() -> list[str]:
 def megabytes_of(templates: dict[str, int]) -> Iterator[bytes]:
     chance, words = random.Random(0), vocabulary()
 
-    def line(template: str) -> bytes:
+    def line(template: str) -> str:
         clock = f"{chance.randrange(24):02}:{chance.randrange(60):02}:{chance.randrange(60):02}"
-        start = chance.randrange(len(words))
         values = {"time": f"06-30 {clock}", "stamp": f"2026-06-30 {clock}", "id": f"{chance.getrandbits(128):032x}"}
-        values |= {"n": chance.randrange(10**5), "d": chance.randrange(8), "word": words[start]}
-        return f"{template.format(**values, words=' '.join(words[start : start + chance.randrange(5, 30)]))}\n".encode()
+        values |= {"n": chance.randrange(10**5), "d": chance.randrange(8)}
+        return f"{template.format(**values, word='{word}', words='{words}')}\n"
 
-    pool = [line(template) for template in chance.choices(list(templates), list(templates.values()), k=300_000)]
-    per_megabyte = MEGABYTE * len(pool) // sum(map(len, pool))
+    def prose(match: re.Match[str]) -> str:
+        start = chance.randrange(len(words))
+        return " ".join(words[start : start + (chance.randrange(5, 30) if match[1] else 1)])
+
+    # Numbers repeat from a pool, for speed. The words are drawn afresh for every line.
+    pool = [line(template) for template in chance.choices(list(templates), list(templates.values()), k=100_000)]
     while True:
-        yield b"".join(chance.choices(pool, k=per_megabyte))
+        piece = ""
+        while len(piece) < MEGABYTE:
+            piece += re.sub(r"\{word(s?)\}", prose, "".join(chance.choices(pool, k=100)))
+        yield piece.encode()
 
 
 def one_line() -> Iterator[bytes]:

@@ -15,9 +15,9 @@ def test_a_whole_report(environment_of):
         'TORCH_CUDA_ARCH_LIST="9.0a;10.0+PTX"\n'
     ).shown()
     assert shown == {
-        **{"driver": "580.95.05", "driver's CUDA": "13.0", "CUDA runtime": "12.8", "CUDA toolkit": "12.4"},
-        **{"image": "lmsysorg/sglang:v0.5.12-cu129", "built for": "sm_90a sm_100", "sglang": "0.5.12"},
-        **{"torch": "2.9.0+cu128", "flashinfer": "0.6.7.post2", "nvidia-cutlass-dsl": "4.2.0", "triton": "3.5.1"},
+        "driver": "580.95.05", "driver's CUDA": "13.0", "CUDA runtime": "12.8", "CUDA toolkit": "12.4",
+        "image": "lmsysorg/sglang:v0.5.12-cu129", "built for": "sm_90a sm_100", "sglang": "0.5.12",
+        "torch": "2.9.0+cu128", "flashinfer": "0.6.7.post2", "nvidia-cutlass-dsl": "4.2.0", "triton": "3.5.1",
     }
 
 

@@ -68,3 +68,19 @@ def test_lines_are_numbered_as_an_editor_would(pieces):
     with LogSet([Document("a", data.translate(None, bytes(range(7))))]) as sources:
         [log] = read_logs(sources, [], load_hardware())
     assert (log.lines[-1].text, log.lines[-1].number) == (FAILURE, data.count(b"\n") + 1)
+
+
+def test_an_error_code_is_not_taken_for_a_counter(read):
+    flood = "".join(f"step {n}: not supported, CUDA error 2\n" for n in range(5000))
+    [log], _ = read(
+        Document.from_text(f"{flood}step 9: not supported, CUDA error 98\n{flood}", "a"),
+        kind_of=lambda text: text.split()[-1],
+    )
+    assert find(log, "error 98").number == 5001
+
+
+def test_a_common_anchor_is_still_found_beside_a_word_of_trouble(hardware):
+    flood = "".join(f"KV cache usage: {n}%\n" for n in range(40_000))
+    with LogSet([Document.from_text(f"{flood}There is no room for the KV cache\n{flood}", "a")]) as sources:
+        [log] = read_logs(sources, ["kv cache"], hardware, kind_of=lambda text: "room" in text)
+    assert find(log, "no room").number == 40_001

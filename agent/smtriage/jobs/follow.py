@@ -13,7 +13,7 @@ from smtriage.binaries import Binary, candidate_files, judge_packages, read_bina
 from smtriage.files import Document, find_files, read_documents, shown_path
 from smtriage.gates import Codebase, is_source, patch
 from smtriage.hardware import Arch, Device, Hardware
-from smtriage.logs import Log
+from smtriage.logs import Environment, Log
 from smtriage.settings import Settings
 from smtriage.triage.culprit import with_culprit
 from smtriage.triage.diagnosis import Diagnosis
@@ -28,10 +28,9 @@ _FIELD = re.compile(r"\{[^{}]*\}|%[\w.]*[a-z]")
 
 @dataclass(frozen=True)
 class Follower:
+    environment: Environment
     hardware: Hardware
     settings: Settings
-    repo: Path | None
-    installed: Sequence[Path]  # site-packages folders, and the checkouts of editable installs
 
     def follow(self, diagnosis: Diagnosis, logs: Sequence[Log]) -> Diagnosis:
         cited = diagnosis.evidence[:1] if diagnosis.failure_seen else ()
@@ -54,17 +53,23 @@ class Follower:
             inventory = read_binaries(self._binary_files(), self.hardware)
             packages = judge_packages(inventory, device.arch, self.hardware)
             diagnosis = with_culprit(diagnosis, packages, log, line, _holds)
-            if not self.repo:
+            if not self.environment.repo:
                 return diagnosis
         return self._to_gates(diagnosis, Trace.of(log, line), device)
 
     def _to_gates(self, diagnosis: Diagnosis, trace: Trace, device: Device) -> Diagnosis:
         notices: list[str] = []
-        root, folders = (self.repo, [self.repo]) if self.repo else self._packages_in(trace)
-        files = filter(is_source, find_files(folders, self.settings.exclude if self.repo else (), self.settings.root))
+        root, folders = (
+            (self.environment.repo, [self.environment.repo]) if self.environment.repo else self._packages_in(trace)
+        )
+        files = filter(
+            is_source, find_files(folders, self.settings.exclude if self.environment.repo else (), self.settings.root)
+        )
         documents = list(read_documents(progress.counted(list(files), "Reading source"), notices))
         if not documents:
-            where = f"in {shown_path(root)}" if self.repo else "of an installed package that the failure names"
+            where = (
+                f"in {shown_path(root)}" if self.environment.repo else "of an installed package that the failure names"
+            )
             return _noting(diagnosis, f"there is no source {where}.")
         codebase, raised_in = Codebase(documents, self.hardware), list(_files_that_say(trace.message, documents))
         searches = []
@@ -98,7 +103,7 @@ class Follower:
         names = dict.fromkeys(
             name for path in paths for name in re.findall(r"\w+", path.rpartition("-packages")[2])[:40]
         )
-        for root in self.installed:
+        for root in self.environment.installed:
             # Only a name is taken from the log, so it cannot lead anywhere but to a package.
             known = {entry.name for entry in root.iterdir() if entry.is_dir() and not entry.is_symlink()}
             if packages := [root / name for name in names if name in known][:_MOST_PACKAGES]:
@@ -106,8 +111,10 @@ class Follower:
         return Path(), []
 
     def _binary_files(self) -> list[Path]:
-        installed = (path for root in self.installed for path in root.rglob("*") if _EXTENSION.search(path.name))
-        files = [*(candidate_files(self.repo) if self.repo else ()), *installed]
+        installed = (
+            path for root in self.environment.installed for path in root.rglob("*") if _EXTENSION.search(path.name)
+        )
+        files = [*(candidate_files(self.environment.repo) if self.environment.repo else ()), *installed]
         return [file for file in dict.fromkeys(files) if not is_source(file) and not file.is_symlink()]
 
 

@@ -29,6 +29,7 @@ class Environment:
     image: str | None = None
     built_for: tuple[Target, ...] = ()
     claims: tuple[Line, ...] = ()  # lines that pair a GPU with an architecture, rightly or not
+    repo: Path | None = None  # the checkout that is searched beside the logs
     installed: tuple[Path, ...] = ()  # only from this machine: site-packages, and the checkouts of editable installs
 
     def shown(self) -> dict[str, str]:

@@ -10,8 +10,8 @@ from smtriage.logs.cleaning import clean_lines
 from smtriage.logs.environment import environment_hints
 from smtriage.logs.line import Line
 from smtriage.logs.log import Log
-from smtriage.logs.prefixes import read_prefix
 from smtriage.logs.prefilter import Prefilter
+from smtriage.logs.prefixes import read_prefix
 from smtriage.logs.sieve import Sieve
 from smtriage.logs.sources import LogSet, Source
 from smtriage.logs.tracebacks import TRACEBACK, frame_of, is_exception

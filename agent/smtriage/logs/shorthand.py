@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain, islice
+from typing import Any
 
 from smtriage.hardware import Hardware, Mention, parse_target
+from smtriage.logs.chunks import compile_bytes
 
 _MOST_MENTIONS = 24  # on one line
 
@@ -33,25 +35,32 @@ _CAPABILITY = re.compile(
 )
 _SPEAKS_OF_CAPABILITY = re.compile(r"capabilit|\bsm|arch|major|compute|keyerror|^\(\d+, ?\d\)$")
 _SHORTHAND_HINTS = (
-    r"\bsm[ _-]?\d\d",
-    r"capabilit|compute_cap|compute=\d|major=\d|\bCC \d|arch\w* list|unsupported sm",
-    r"\b(?:on|my|our|an?|the|with|using|gpu|card):? \d0[5-9]0s?\b|[\x80-\xbf] ?\d0[5-9]0",
-    r"\d0[5-9]0 ?(?:ti\b|super|laptop|[\xe4-\xe9])|\d0(?:[ -]series|xx\b|\xe7\xb3\xbb)",
+    r"(?:\b|_)(?:sm|compute)[ _-]?\d",
+    r"capabilit|compute[ _-]?cap|compute=\d|major[=:]|\bcc[ :=]*\d|\barch|cuda[ _-]?arch|unsupported sm|sm[ _]?version",
+    r"KeyError|\(\d\d?, ?\d\)\s*$|\xe7\xae\x97\xe5\x8a\x9b|\xe8\x83\xbd\xe5\x8a\x9b",  # two Chinese words for capability
+    r"(?:^|[ x*\x80-\xbf])(?:[1-5]0[5-9]0|16[356]0)(?:[^\d.:]|\.\s|\.?$)|\d0(?:[ -]series|xx\b| ?\xe7\xb3\xbb)",
 )
 
 
 @cache
 def mention_hints(hardware: Hardware) -> list[str]:
-    """Patterns, over bytes, for the lines of a long log that may mention a GPU."""
-    firsts = sorted({re.split(r"[^a-z0-9]", name.lower())[0] for name in hardware.names} - {""})
-    words = (word for word in firsts if not any(mention.everyday for mention in hardware.mentions(word)))
-    named = (rf"\b{word}(?:\b|\d)" if word.isalpha() else rf"(?:\b|_|\dx){word}(?:s?\b|_|x\d)" for word in words)
+    """Patterns, over bytes, for the lines that may mention a GPU."""
+    words = sorted({re.split(r"[^a-z0-9]", name.lower())[0] for name in hardware.names} - {""})
+    named = (
+        rf"(?:\b|_){word}(?:[^a-z]|$)" if word.isalpha() else rf"(?:\b|_|\dx){word}(?:\b|[_spnx])" for word in words
+    )
     return [*named, *_SHORTHAND_HINTS]
 
 
-@lru_cache(maxsize=8192)  # the environment is read again once the failure is known
+@cache
+def _any_hint(hardware: Hardware) -> Any:
+    return compile_bytes(mention_hints(hardware))
+
+
 def mentions_in(text: str, hardware: Hardware) -> tuple[Mention, ...]:
     """The scanner's mentions and these, in order."""
+    if not _any_hint(hardware).search(text.encode()):
+        return ()
     mentions = hardware.mentions(text)[:_MOST_MENTIONS]
     for extra in islice(chain(_models(text, hardware), _capabilities(text, hardware)), _MOST_MENTIONS):
         if not any(extra.start < mention.end and mention.start < extra.end for mention in mentions):

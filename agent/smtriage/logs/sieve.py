@@ -16,6 +16,8 @@ MAX_KEPT_BYTES = 2**22
 _EXCEPTION_NAME = re.compile(rb"[A-Z][A-Za-z]{1,40}(?:Error|Exception):")
 _MOST_SHAPES = 100_000
 _VARYING = b"0123456789abcdef"  # deleted from a line, they leave its shape
+_CODE = re.compile(rb"(?:rror|code|tatus|ailure|Xid|sm_|SM|bility)\W{0,3}\d{1,3}\b")  # these digits are part of it
+_CHATTER = re.compile(rb"[^\n]{0,100}?\b(?:INFO|DEBUG)\b(?!.*(?:Error|Exception):)")
 # A pattern is common once it has hit this often, and on more than one line in so many.
 _COMMON: dict[Role, tuple[int, int]] = {"specific": (20, 20_000), "broad": (20, 20_000), "hint": (1_000, 1_000)}
 _WORTH_NARROWING = 3_000  # hits, which cost about as much as RE2 takes to warm up on a new union
@@ -43,6 +45,7 @@ class Sieve:
         self._prefilter = prefilter
         self._union: Any = None
         self._common: set[int] = set()
+        self._shown: set[int] = set()  # the patterns that some kept line has: the first for each is always kept
         self._hits: Counter[int] = Counter()  # by pattern
         self._shapes: dict[int, int] = {}
         self._kinds: Counter[Hashable] = Counter()
@@ -54,7 +57,7 @@ class Sieve:
         for start, end in window.hits(self._union):
             line = window.data[start:end]
             matches.append(matched := self._prefilter.matching(line))
-            if self._is_fresh(line, matched):
+            if not (matched and matched <= self._common and _CHATTER.match(line)) and self._is_fresh(line, matched):
                 yield from self._rationed(window, start, end, matched)
         for matched, count in Counter(matches).items():
             self._hits.update(dict.fromkeys(matched, count))
@@ -62,7 +65,7 @@ class Sieve:
     def _is_fresh(self, line: bytes, matched: frozenset[int]) -> bool:
         if len(self._shapes) > _MOST_SHAPES:
             self._shapes.clear()
-        shape = hash((matched, line.translate(None, _VARYING)))
+        shape = hash((matched, line.translate(None, _VARYING), *_CODE.findall(line)))
         copies = self._shapes[shape] = self._shapes.get(shape, 0) + 1
         return copies <= COPIES_OF_A_LINE
 
@@ -71,22 +74,24 @@ class Sieve:
         rank, kept = self._kinds[kind], self._kept_bytes[ration]
         if rank >= (ration.lines if kept < _THRIFTY_BYTES else 1):
             return
-        if kept > ration.until_bytes:
+        if kept > ration.until_bytes and matched <= self._shown:
             self.overflowed |= ration is _RECOGNISED
             return
         has_room = kept < ration.until_bytes // 2
         span = window.span(start, end, *(ration.first_context if has_room and not rank else ration.context))
         self._kinds[kind] += 1
+        self._shown |= matched
         self._kept_bytes[ration] += len(span.data)
         yield span
 
     def _sort(self, line: bytes, matched: frozenset[int]) -> tuple[_Ration, Hashable]:
-        roles, exception = set(map(self._prefilter.role, matched)), _EXCEPTION_NAME.search(line)
-        if roles != {"hint"} or exception:
+        exception = _EXCEPTION_NAME.search(line)
+        hints = frozenset(index for index in matched if self._prefilter.role(index) == "hint")
+        if hints != matched or exception or not matched:
             kind = self._prefilter.kind_of(bare_text(line))
             if kind or exception or not matched:  # nothing matches the line alone where its anchor was wrapped
-                return _RECOGNISED, (matched, kind, exception and exception[0])
-        return _ENVIRONMENT if "hint" in roles else _UNRECOGNISED, matched
+                return _RECOGNISED, (kind or matched, hints, exception and exception[0])
+        return (_ENVIRONMENT, hints) if hints else (_UNRECOGNISED, matched)
 
     def _narrow(self, lines: int) -> None:
         limits = {role: max(hits, lines // one_in) for role, (hits, one_in) in _COMMON.items()}

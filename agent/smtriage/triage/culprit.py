@@ -71,17 +71,13 @@ def _belongs_to(binary: Binary, package: str) -> bool:
 
 def _blamed(diagnosis: Diagnosis, binaries: Sequence[Binary], package: Package, why: str) -> Diagnosis:
     binary, paths = binaries[0], " or ".join(one.path for one in binaries[:_MOST_SUSPECTS])
-    flags = "; ".join(f"`{flag}` for {system}" for system, flag in package.rebuild.items())
-    advice = (package.advice or "").rpartition("error. ")[2]  # less its doubt whether anything has failed
-    own_steps = [f"For {package.title}: {advice}" + (f" The target is {flags}." if flags else "")] if advice else []
-    # Code that was built for one other family alone may need what this GPU lacks, and then no build would help.
     is_portable = any(target[-1].isdigit() or target[:-2] == binary.arch[:-1] for target in binary.targets)
+    doubt = "" if is_portable else f" It is for another family alone, so it may need what {binary.arch} lacks."
     return replace(
         diagnosis,
         certainty="confirmed" if binary.runs == "no" and is_portable else diagnosis.certainty,
         summary=f"{package.title} has no code that {diagnosis.gpu or diagnosis.arch} can load for this kernel.",
-        explanation=f"The binary is {paths}. {why} {binary.reason}",
-        steps=(*(step for step in diagnosis.steps if "`smtriage audit" not in step), *own_steps),
+        explanation=f"The binary is {paths}. {why} {binary.reason}{doubt}",
         missing=(),
     )
 
@@ -93,4 +89,5 @@ def _suspected(diagnosis: Diagnosis, packages: Sequence[Package]) -> Diagnosis:
     )
     more = f"; and {len(packages) - _MOST_SUSPECTS} more" if len(packages) > _MOST_SUSPECTS else ""
     suspects = f"Nothing in the log ties the failure to one library. The suspects, likeliest first: {listed}{more}."
-    return replace(diagnosis, explanation=f"{diagnosis.explanation} {suspects}".strip())
+    step = "Run the job again with `CUDA_LAUNCH_BLOCKING=1`, so that its traceback ends in the library at fault."
+    return replace(diagnosis, explanation=f"{diagnosis.explanation} {suspects}".strip(), steps=(step, *diagnosis.steps))

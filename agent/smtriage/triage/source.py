@@ -11,8 +11,6 @@ from smtriage.triage.fired import Fired, Tie, Trace, shared_parts
 _GATE: Cause = "gate-excludes-arch"
 # Where no gate is seen to fire, the others are still worth showing for these causes.
 _GATES_MATTER_FOR: tuple[Cause, ...] = (_GATE, "binary-missing-arch", "wrong-arch-target", "unknown")
-# The steps that send the reader to get what is now in the answer.
-_DONE_HERE = ("`--repo`", "`smtriage audit")
 
 
 def with_gates(
@@ -48,7 +46,7 @@ def with_patch(diagnosis: Diagnosis, patch: str, folder: str) -> Diagnosis:
         f"Apply the patch in {folder} with `git apply`: it admits {diagnosis.arch} at {count} gate{'s' * (count > 1)}. "
         "Then rebuild, and test the results on the GPU, since a wider gate does not prove that a kernel is right."
     )
-    return replace(diagnosis, patch=patch, steps=(*_still_to_do(diagnosis.steps), step))
+    return replace(diagnosis, patch=patch, steps=(*diagnosis.steps, step))
 
 
 def _settled(diagnosis: Diagnosis, fired: Fired, device: Device, hardware: Hardware) -> Diagnosis:
@@ -74,14 +72,10 @@ def _settled(diagnosis: Diagnosis, fired: Fired, device: Device, hardware: Hardw
     deliberate = f" The source says why: {gate.comment}" if gate.comment else ""
     if cause == diagnosis.cause:
         explanation = f"{diagnosis.explanation} The check is at {gate.path}:{gate.line}.{deliberate}".strip()
-        diagnosis = replace(diagnosis, explanation=explanation, steps=_still_to_do(diagnosis.steps) or steps)
+        diagnosis = replace(diagnosis, explanation=explanation, steps=diagnosis.steps or steps)
     else:
         explanation = gate.reason + deliberate
         diagnosis = replace(diagnosis, summary=summary, explanation=explanation, steps=steps, playbook=None, links=())
     return replace(
         diagnosis, cause=cause, certainty=certainty, missing=() if certainty == "confirmed" else diagnosis.missing
     )
-
-
-def _still_to_do(steps: Sequence[str]) -> tuple[str, ...]:
-    return tuple(step for step in steps if not any(words in step for words in _DONE_HERE))
