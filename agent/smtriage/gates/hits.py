@@ -10,7 +10,7 @@ from smtriage.gates.site import Source
 _TOPIC = re.compile(
     r"(?<![a-z])(?i:sms?|ccs?|caps?|gpu|target|backend)(?![a-z])|(?i:(?<!se)arch|capab|major|gencode)|[a-z]S[Mm]"
 )
-_KNOWS_THE_DEVICE = re2.compile(rb"(?i)capabilit|\bmajor|sm_?version|\bint sm\b|\(sm\b|[\"']\d\da?[\"']")
+_KNOWS_THE_DEVICE = re2.compile(rb"(?i)capabilit|\bmajor|sm_?version|\bint sm\b|\(sm\b|[\"']\d{2,3}a?[\"']")
 _COMPARED = re.compile(r"""(?:[=!<>]=|[^<>][<>]|\bin|\bcase)[\s(\[{"']*(?:[\d"'a]+,\s*["']?)*$""")
 _LISTED = re.compile(r"""(?:(?<![\w\])])\(|[\[{,|]|^\s*)["'(]*\s*$|\b[A-Z_]{3,}\s*=?\s*\(?$|\bk[A-Z]\w*\s*=\s*$""")
 _ARITHMETIC = re.compile(r"(?:[*%/+]|<<|>>)\s*$")

@@ -72,7 +72,8 @@ def is_about_software(text: str) -> bool:
 
 def is_something_else(code: str) -> bool:
     """Whether a value that this code gives is no architecture, whatever its variable is called."""
-    return is_about_software(code) or bool(words(code) & {"count", "len", "size", "shape", "time", "percent"})
+    measured = words(code) & {"count", "len", "size", "shape", "time", "percent"} and not words(code) & _SURE
+    return is_about_software(code) or bool(measured)
 
 
 def holds_architectures(name: str) -> bool:
@@ -89,12 +90,13 @@ def is_topical(name: str) -> bool:
 
 def is_flag(name: str) -> bool:
     """has_sm100, IS_NVIDIA_SM100, is_sm100a_supported."""
-    return bool(words(name) & _ASKS and in_name(name))
+    is_option = name.isupper() and not words(name) & {"is", "has"}  # ENABLE_SM100 says what was built
+    return bool(words(name) & _ASKS and in_name(name)) and not is_option
 
 
 def is_exact_flag(name: str) -> bool:
     """Whether it names one architecture and hints at no others."""
-    return not words(name) & (_AT_LEAST | {"supported", "family", "or", "x", "f", "class", "like", "compatible"})
+    return not words(name) & (_AT_LEAST | word_set("supported family or x f class like compatible use uses enabled"))
 
 
 def relation(function: str) -> Literal["==", ">=", "family"] | None:
@@ -105,6 +107,10 @@ def relation(function: str) -> Literal["==", ">=", "family"] | None:
     if "family" in own:
         return "family"
     return ">=" if own & _AT_LEAST or own >= {"has", "capability"} else "=="
+
+
+def is_question(name: str) -> bool:
+    return bool(words(name) & (_ASKS | _ALLOWS | {"check", "available", "ok", "usable", "compatible"}))
 
 
 def is_negative(name: str) -> bool:

@@ -64,7 +64,9 @@ def _gates(inquiry: Inquiry, source: Source, rulings: list[Ruling]) -> Iterator[
         gate, span = describe(inquiry, ruling), ruling.site.span
         if ruling.verdict == "excluded" and (edits := proved.get(ruling.site)):
             inside = [edit for edit in combine(source.text, [edits]) if edit.start >= span.start]
-            gate = replace(gate, edits=tuple(edits), patched=one_line(spliced(source.at(span), inside, span.start)))
+            gate = replace(
+                gate, edits=tuple(edits), patched=one_line(spliced(source.at(span), inside, span.start), source.comment)
+            )
         yield gate
 
 

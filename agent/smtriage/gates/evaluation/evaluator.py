@@ -38,6 +38,7 @@ class Evaluator:
     followed: list[Definition] = field(default_factory=list)
     guessed: list[str] = field(default_factory=list)  # flags and helpers that were read by their names alone
     steps: int = 0
+    asked: int = 0  # how often a name has stood for the GPU
 
     def truth(self, expr: Expr, frame: Frame) -> Truth:
         return _as_truth(self.value(expr, frame), expr)
@@ -131,6 +132,8 @@ class Evaluator:
             return (
                 table.get(key, default, Maybe(expr.text)) if key == default else Maybe(expr.text)
             )  # {103: 100}.get(sm, sm)
+        if function.op == "other" and "capability" in names.words(function.text):  # a lambda that asks the device
+            return self.gpu
         if expr.name == "startswith" and receiver and given:
             prefixes = self.value(given[0], frame)
             pattern = "|".join(re.escape(str(one)) for one in (prefixes if isinstance(prefixes, tuple) else [prefixes]))
@@ -145,12 +148,14 @@ class Evaluator:
             guess = guesses.by_name(expr.name, owner, self.gpu, self.sibling)
         if definitions := self.project.lookup(expr, frame.source):
             base, *additions = definitions
+            asked, known = self.asked, len(self.followed)
             value = self._follow(base, frame, _bind(base, given, arguments))
             if additions and isinstance(value, tuple):
                 more = [self._follow(addition, frame) for addition in additions]
                 return sum((items if isinstance(items, tuple) else (items,) for items in more), value)
-            if guess is None or _outranks_guess(value, guess, base):
+            if guess is None or _outranks_guess(value, guess, self.followed[known:] or [base], self.asked > asked):
                 return value if base.parameters is None or value != Maybe(base.value.text) else Maybe(expr.text)
+        self.asked += guess is not None
         if isinstance(guess, bool):
             self.guessed.append(expr.name)
         return Maybe(expr.text) if guess is None else guess
@@ -176,12 +181,14 @@ def _bind(function: Definition, given: list[Expr], values: list[Value]) -> dict[
     return {name: value for name, value in bound.items() if not isinstance(value, Maybe)}
 
 
-def _outranks_guess(value: Value, guess: Value, found: Definition) -> bool:
+def _outranks_guess(value: Value, guess: Value, origins: list[Definition], asked_gpu: bool) -> bool:
+    """Whether what a definition gives says more than its name."""
+    found = origins[0]
     if isinstance(guess, bool):
-        about_gpu = any(names.is_topical(part.name) for part in found.value.walk() if part.op != "call")
-        return found.value.op != "const" and (isinstance(value, bool) or value != Maybe(found.value.text) or about_gpu)
+        return found.value.op != "const" and value != Maybe(found.value.text) and (asked_gpu or isinstance(value, bool))
     if isinstance(value, Maybe):
-        return not isinstance(guess, Member) and found.parameters is None and names.is_something_else(value.form)
+        code = " ".join(origin.source.at(origin.span).partition("=")[2] for origin in origins)
+        return not isinstance(guess, Member) and found.parameters is None and names.is_something_else(code)
     if all(part.op in ("const", "list") for part in found.value.walk()):
         # `int sm = 0;` waits to be filled in, and kSM_103 is that whatever its number.
         return names.is_constant(found.name) and not in_symbol(found.name)

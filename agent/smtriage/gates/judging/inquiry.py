@@ -58,7 +58,13 @@ class Inquiry:
         return self.chance(expr, source, self.like.sm) - self.chance(expr, source, self.arch.sm)
 
     def deciding(self, condition: Expr, source: Source) -> list[tuple[Expr, str]]:
-        return [(leaf, parent) for leaf, parent in leaves(condition) if self.lean(leaf, source)]
+        """The tests that tell the two apart, and settle the matter for at least one of them."""
+        return [
+            (leaf, parent)
+            for leaf, parent in leaves(condition)
+            if self.lean(leaf, source)
+            and any(self.chance(leaf, source, arch.sm) in (0, 1) for arch in (self.arch, self.like))
+        ]
 
     def singled(self, condition: Expr, source: Source) -> Singled:
         """Naming the GPU anywhere in a condition shows that it was thought of."""

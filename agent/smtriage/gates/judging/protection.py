@@ -11,6 +11,8 @@ from smtriage.gates.site import Source
 # What libraries call an instruction, beside the PTX that the hardware facts know it by.
 _ALSO_CALLED = {
     "tcgen05": r"(?i:(?<![a-z])(?:tcgen05|tmem|umma))|Tcgen05|Tmem|TensorMemory",
+    "tcgen05-int8": r"(?:TCGEN05|\d_MMA)_S8",
+    "stochastic-rounding": r"(?i:cvt_rs)",
     "wgmma": r"(?i:(?<![a-z])w?gmma)|Wgmma",
 }
 _COMMENT = {"#": re.compile(r"#[^\n]*"), "//": re.compile(r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")}

@@ -39,9 +39,12 @@ class Ruling:
 def rule_on(inquiry: Inquiry, site: Site) -> Ruling | None:
     source = site.source
     lean = inquiry.lean(site.condition, source)
-    if not lean or not inquiry.can_reach(site.context.within, source, inquiry.like):
+    # A target matters wherever the GPU gets to it, even in an arm of its own.
+    visitors = (inquiry.like, inquiry.arch) if site.kind in ("targets", "fixed") else (inquiry.like,)
+    if not lean or not any(inquiry.can_reach(site.context.within, source, arch) for arch in visitors):
         return None
-    if _is_about_another_major(inquiry, site):
+    leaves = [leaf for leaf, _ in inquiry.deciding(site.condition, source)]
+    if not leaves or _is_about_another_number(inquiry, site):
         return None
     if lean > 0:
         protected, taken = site.then, _landing(inquiry, site, inquiry.arch)
@@ -57,10 +60,9 @@ def rule_on(inquiry: Inquiry, site: Site) -> Ruling | None:
     if not all(map(names.is_exact_flag, filter(names.is_flag, reading.guessed))):
         verdict = "undecided"  # only a helper's body says what is_sm100a_supported means
     effect = _EFFECTS.get(taken.outcome, "fallback") if site.kind in ("branch", "predicate") else "fails"
-    leaves = [leaf for leaf, _ in inquiry.deciding(site.condition, source)]
     rule = _rule(site, leaves, reading.followed)
     if any(map(_compares_two_architectures, leaves)) and rule != "gate-use" and not refuses:
-        return None
+        verdict = "undecided"
     return Ruling(site, rule, verdict, effect, taken, protected, tuple(reading.followed), singled is Singled.GPU)
 
 
@@ -70,10 +72,13 @@ def is_aliased_bound(comparison: Expr) -> bool:
     return comparison.op in ORDERINGS and any(old_number(target.sm) != target.sm for target in targets)
 
 
-def _is_about_another_major(inquiry: Inquiry, site: Site) -> bool:
-    """`minor == 0` is about the sibling only where its major number was asked for first."""
+def _is_about_another_number(inquiry: Inquiry, site: Site) -> bool:
+    """`minor == 0` is about the sibling only where its major number was asked for first, and not of a toolkit."""
     if not any(names.role(part.name) == "minor" for part in site.condition.walk()):
         return False
+    function = site.context.function or ""
+    if names.is_about_software(function) and names.is_about_software(site.source.at(site.context.scope)):
+        return True
     like, tests = inquiry.like.target, (site.condition, *site.context.within)
     lookalike = STRANGERS[-1] // 10 * 10 + like.minor
     if any(
@@ -132,7 +137,7 @@ def _rule(site: Site, leaves: list[Expr], followed: list[Definition]) -> str:
     if any(is_aliased_bound(part) for leaf in leaves for part in leaf.walk()):
         return "enum-range"
     parts = [part for leaf in leaves for part in leaf.walk()]
-    spelled = any(part.op == "const" or in_literal(part) for part in parts)
+    spelled = any(part.op in ("const", "defined") or in_literal(part) for part in parts)
     return (
         "gate-use"
         if not spelled and any(found.name == part.name for found in followed for part in parts)

@@ -68,7 +68,14 @@ class Survey:
             return site.defines if lasting else None
         if _is_reference(site) or not self.inquiry.lean(site.condition, site.source):
             return None
-        return site.context.function if _is_default(site) else site.defines or None
+        if _is_default(site):
+            return site.context.function
+        answers = site.kind in ("branch", "predicate") and site.defines == site.context.function
+        if answers and not (
+            names.is_question(site.defines or "") or self.inquiry.project.is_about_gpus(site.defines or "")
+        ):
+            return None
+        return site.defines or None
 
     def _is_shared(self, site: Site, name: str) -> bool:
         if site.source.exported is None or is_test(site.source):

@@ -42,7 +42,8 @@ def place(source: Source, span: Span) -> Place:
     return Place(document.path, document.position(span.start)[0], document.position(max(span.end - 1, span.start))[0])
 
 
-def one_line(code: str) -> str:
+def one_line(code: str, comment: str) -> str:
+    code = re.sub(rf"(?<!\S){comment}+ [^\n]*\n", " ", code)
     line = re.sub(r"(?<=[(\[{]) | (?=[)\]}])", "", " ".join(code.replace("\\\n", " ").split()))
     return line if len(line) <= _LONGEST_SHOWN else f"{line[:_LONGEST_SHOWN]}..."
 
@@ -64,7 +65,7 @@ def describe(inquiry: Inquiry, ruling: Ruling) -> Gate:
         arch=str(ruling.about or inquiry.arch),
         like=str(inquiry.like),
         admits=_admitted(inquiry, site),
-        condition=one_line(source.at(span)),
+        condition=one_line(source.at(span), source.comment),
         reason=ruling.detail or _reason(inquiry, ruling),
         function=site.context.function,
         refusal=place(source, refusal) if refusal else None,

@@ -90,7 +90,7 @@ def as_fixed_target(expr: Expr, owner: str) -> Expr | None:
     if expr.op != "const" or not isinstance(expr.value, str) or names.words(owner) & _MESSAGES:
         return None
     target = in_string(expr.value)
-    if target and not (names.role(owner) or names.words(owner) & {"target", "compile", "backend"}):
+    if target and not (names.role(owner) or names.words(owner) & {"target", "compile", "backend", "module"}):
         return None
     if (
         not target

@@ -108,8 +108,11 @@ class _Widener:
                 if value := self._value_for_gpu(bound):
                     return f"{subject.text} {op} {value}"
         twin = self._twin(leaf.text)
-        unknown = (self._twin(part.name) for part in leaf.walk() if self._is_defined(part.name))
-        return twin if twin != leaf.text and all(map(self._is_defined, unknown)) else None
+        # A macro that the tree does not define comes from a compiler or a library, which has the GPU's too.
+        own = (part.name for part in leaf.walk() if part.op != "defined" or self._is_defined(part.name))
+        needed = {self._twin(name) for name in own if self._twin(name) != name and not in_symbol(name)}
+        exists = all(name in self.source.text or self._is_defined(name) for name in needed)
+        return twin if twin != leaf.text and exists else None
 
     def _is_defined(self, name: str) -> bool:
         return bool(name) and self.inquiry.project.is_defined(name, self.source)
