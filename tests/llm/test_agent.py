@@ -101,12 +101,20 @@ ANSWER = json.dumps({"cause": "gate-excludes-arch", "summary": "Left out.", "evi
         completion(content=f'<think>{{"cause": "not-arch"}}? No.</think>{ANSWER}'),
         completion(content=f'<tool_call>{{"name": "Verdict", "arguments": {ANSWER}}}</tool_call>'),
         completion(tool_call("search_log", {"pattern": "x"}), tool_call("Verdict", ANSWER)),
+        completion(tool_call("Verdict", ANSWER) | {"id": None}),
         solved(gpu=None, arch="", steps=None, playbook="null", schema=1, decided_by="rules"),
     ],
 )
 def test_a_verdict_is_read_in_the_forms_that_endpoints_give_it(ask, reply):
     diagnosis, requests = ask(UNSEEN, reply)
     assert (diagnosis.cause, diagnosis.decided_by, len(requests)) == ("gate-excludes-arch", "model", 1)
+
+
+@pytest.mark.parametrize("call_id", ["call_0", "", None])
+def test_tool_calls_need_no_distinct_ids(ask, call_id):
+    search = completion(tool_call("search_log", {"pattern": "roster"}) | {"id": call_id})
+    diagnosis, requests = ask(UNSEEN, search, search, solved())
+    assert (diagnosis.decided_by, requests[2].text.count(UNSEEN_LINE)) == ("model", 2)
 
 
 def test_it_runs_for_a_caller_that_has_an_event_loop(ask):

@@ -10,15 +10,19 @@ from urllib.request import urlopen
 
 import pytest
 
+import smtriage
+from smtriage.settings import Budget, Settings
 from tests.llm.cases import GATE, GATE_LINE
 
 pytestmark = pytest.mark.integration
 
 MODEL = Path(__file__).parents[2] / ".tools" / "small-model.gguf"
+# Tokens for one tool and a short verdict, since the model rambles if it may; and time for the slowest machine.
+SETTINGS = Settings(budget=Budget(tokens=4100, seconds=1800))
 
 
 @pytest.fixture
-def run(smtriage, write, workspace):
+def run(write, workspace, monkeypatch):
     """Serve the model with a context of this size, and diagnose with it. Gives the answer and the transcript."""
 
     def run(context):
@@ -29,16 +33,11 @@ def run(smtriage, write, workspace):
         with subprocess.Popen(["llama-server", "-m", MODEL, *options.split()]) as server:
             try:
                 wait_until_healthy(server, f"http://127.0.0.1:{port}/health")
-                # Enough for one tool and a short verdict. Left alone, the model rambles for minutes.
-                budget = {"SMTRIAGE_BUDGET_TOKENS": "4200", "SMTRIAGE_BUDGET_SECONDS": "280"}
-                env = {"OPENAI_BASE_URL": f"http://127.0.0.1:{port}/v1", **budget}
-                done = smtriage(
-                    "diagnose", "job.log", "--model=small", "--format=json", "--transcript=run.json", env=env
-                )
+                monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
+                answer = smtriage.diagnose("job.log", model="small", transcript="run.json", settings=SETTINGS)
             finally:
                 server.kill()
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout), json.loads((workspace / "run.json").read_text())
+        return answer, json.loads((workspace / "run.json").read_text())
 
     return run
 
@@ -57,15 +56,15 @@ def test_a_real_model_calls_the_tools_and_does_no_harm(run):
 
     assert transcript["ending"] in ("accepted", "rejected", "out-of-tokens")
     assert [message["role"] for message in transcript["messages"][2:5]] == ["assistant", "tool", "assistant"]
-    assert answer["tokens"] == transcript["tokens"] > 1000
-    assert answer["arch"] == "sm_103"
-    assert {line["text"] for line in answer["evidence"]} <= set(GATE.splitlines())
-    assert answer["decided_by"] == "model" or "rules' answer" in answer["notices"][-1]
+    assert answer.tokens == transcript["tokens"] > 1000
+    assert answer.arch == "sm_103"
+    assert {line.text for line in answer.evidence} <= set(GATE.splitlines())
+    assert answer.decided_by == "model" or "rules' answer" in answer.notices[-1]
 
 
 def test_a_context_that_is_too_small_gives_the_rules_answer(run):
     answer, transcript = run(context=256)
 
-    assert (answer["decided_by"], answer["evidence"][0]["text"]) == ("rules", GATE_LINE)
-    assert "HTTP 400" in answer["notices"][-1]
+    assert (answer.decided_by, answer.evidence[0].text) == ("rules", GATE_LINE)
+    assert "HTTP 400" in answer.notices[-1]
     assert "context" in transcript["detail"]

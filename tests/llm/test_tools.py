@@ -2,6 +2,8 @@ import json
 import re
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from tests.llm.cases import GATE_SOURCE, UNSEEN, UNSEEN_LINE, solved
 from tests.support.scripted_model import ScriptedModel, call, completion, tool_call
@@ -52,7 +54,7 @@ def test_the_facts_are_looked_up(use):
 
 
 def test_a_playbook_is_filled_in_for_the_gpu(use, write):
-    front_matter = "playbook: 1\ncause: not-arch\nsignatures: [wombat]\nmatches: [wombat]"
+    front_matter = "playbook: 1\ncause: not-arch\nanchors: [wombat]\nsignatures: [wombat]\nmatches: [wombat]"
     write("books/ours.md", f"---\n{front_matter}\n---\n# Ours\n\nIt needs CUDA {{first_toolkit}}.\n")
     assert use("read_playbook", name="ours", options={"playbooks": ["books"]}).endswith("It needs CUDA 12.9.")
 
@@ -77,10 +79,32 @@ def test_a_bad_call_is_told_why_and_the_run_goes_on(use, repo, tool, arguments):
     assert use(tool, options=repo, **arguments).startswith("Error")
 
 
-@pytest.mark.parametrize("arguments", ['{"pattern": "ros', '{"pattern": "\\ud800"}', "[1]"])
-def test_malformed_arguments_still_leave_an_answer(ask, arguments):
-    diagnosis, _ = ask(UNSEEN, completion(tool_call("search_log", arguments)), solved())
-    assert diagnosis.decided_by == "model" or "rules' answer" in diagnosis.notices[-1]
+def test_the_run_goes_on_after_arguments_that_are_no_json(ask):
+    assert ask(UNSEEN, completion(tool_call("search_log", '{"pattern": "ros')), solved())[0].decided_by == "model"
+
+
+ODD = st.sampled_from(
+    ["", "B300", "sm_30", "kernels/attention.py", "(", "^", "\0", "\ud800", "9" * 5000, -1, 10**30, None, []]
+)
+ARGUMENTS = st.fixed_dictionaries(
+    dict.fromkeys(["pattern", "path", "line", "name", "target", "gpu", "query"], ODD | st.text())
+)
+VERDICTS = st.fixed_dictionaries(
+    {},
+    optional=dict.fromkeys(["summary", "gpu", "arch", "playbook"], ODD | st.text())
+    | dict.fromkeys(["evidence", "steps"], st.lists(ODD)),
+)
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(arguments=ARGUMENTS, keys=VERDICTS)
+def test_whatever_a_model_sends_there_is_an_answer(ask, repo, workspace, arguments, keys):
+    def every_tool(request):
+        return completion(*(tool_call(name, arguments) for name in request.tools if name != "Verdict"))
+
+    for steps in ([every_tool, solved()], [solved(**keys)]):
+        diagnosis, _ = ask(f"{UNSEEN_LINE}\n", *steps, transcript=workspace / "run.json", **repo)
+        assert diagnosis.decided_by == "model" or "rules' answer" in diagnosis.notices[-1]
 
 
 def test_source_tools_come_only_with_a_folder(ask, repo):

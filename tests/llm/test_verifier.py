@@ -75,6 +75,8 @@ def test_words_that_a_tool_only_echoed_are_no_quote(ask):
     [
         ("", {"gpu": "B300"}, {"arch": "10.3"}, ("model", "B300")),
         (B300, {}, {"gpu": "GB300"}, ("model", "B300")),
+        (B300, {}, {"gpu": "Blackwell", "arch": "Unknown"}, ("model", "B300")),
+        ("it fails on B300\nor rather, on H100\n", {}, {"gpu": "H100"}, ("model", "H100")),
         ("", {}, {"gpu": "B300"}, ("rules", None)),
         ("it works on H100\n", {"gpu": "B300"}, {"gpu": "H100"}, ("rules", "B300")),
         ("my B300 (sm_120) stops\n", {}, {"arch": "sm_120"}, ("rules", "B300")),

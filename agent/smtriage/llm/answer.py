@@ -22,7 +22,7 @@ def answer(verified: Verified, case: Case, shown: Shown) -> Diagnosis:
     agrees = verdict.cause == case.rules.cause and device == case.device
     base = case.rules if agrees else _overturned(case.rules, verified)
     editor = _Editor(case, _trusted_links(case.rules, shown))
-    summary, steps, missing = editor.edit(verdict.summary), editor.edit(*verdict.steps), editor.edit(*verdict.missing)
+    summary, steps, missing = editor.edit(verdict.summary), editor.each(verdict.steps), editor.each(verdict.missing)
     in_playbooks = [finding for playbook in shown.playbooks for finding in playbook.findings]
     return replace(
         base,
@@ -31,7 +31,7 @@ def answer(verified: Verified, case: Case, shown: Shown) -> Diagnosis:
         certainty=_certainty(verified, case.rules),
         gpu=device.gpu.name if device and device.gpu else None,
         arch=str(device.arch) if device else None,
-        summary=summary[0],
+        summary=summary,
         evidence=tuple(line if line in case.rules.evidence else _without_urls(line) for line in verified.evidence),
         gates=verified.gates,
         playbook=verdict.playbook if verdict.playbook in case.library.pages else base.playbook,
@@ -83,10 +83,10 @@ class _Editor:
     allowed_links: set[str]
     corrections: list[Finding] = field(default_factory=list)
 
-    def edit(self, *sentences: str) -> tuple[str, ...]:
-        return tuple(self._edit(sentence) for sentence in sentences[:_MOST_STEPS] if sentence.strip())
+    def each(self, sentences: list[str]) -> tuple[str, ...]:
+        return tuple(self.edit(sentence) for sentence in sentences[:_MOST_STEPS] if sentence.strip())
 
-    def _edit(self, sentence: str) -> str:
+    def edit(self, sentence: str) -> str:
         safe = without_links(redact(sentence), self.allowed_links)
         short = textwrap.shorten(safe, _LONGEST_SENTENCE, placeholder=" ...")
         vetted = vet(Document.from_text(short, "model.md"), self.case.hardware, self.case.settings.facts)

@@ -20,7 +20,6 @@ class Case:
     settings: Settings
     given: Device | None = None  # by --gpu
     repo: Path | None = None
-    here: bool = False
 
     @property
     def paths(self) -> list[str]:

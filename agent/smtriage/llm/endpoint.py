@@ -25,14 +25,17 @@ async def connect(model: str) -> AsyncIterator[ChatOpenAI]:
     url, key = (os.environ.get(name, "").strip() for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"))
     if not url and not key:
         raise Stopped("endpoint-failed", "neither OPENAI_API_KEY nor OPENAI_BASE_URL is set")
+    url = url.rstrip("/") or _HOSTED
     # LangChain's own HTTP client is shared by the whole process, and would outlive this event loop.
     async with openai.DefaultAsyncHttpxClient() as client:
         try:
             chat = ChatOpenAI(
                 model=model,
-                base_url=url or _HOSTED,
+                base_url=url,
                 api_key=SecretStr(key or "none"),  # a local server needs no key, but the client insists
-                use_responses_api=False if url else None,  # few other servers have it, and some OpenAI models need it
+                use_responses_api=None
+                if url == _HOSTED
+                else False,  # some of OpenAI's models need it; few others have it
                 http_async_client=client,
             )
         except Exception as error:

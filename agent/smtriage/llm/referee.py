@@ -1,6 +1,7 @@
 """After each reply: let the tools run, or judge the verdict, with one chance to repair it."""
 
 from typing import Any
+from uuid import uuid4
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, hook_config
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -10,7 +11,7 @@ from smtriage.llm.case import Case
 from smtriage.llm.endings import Stopped
 from smtriage.llm.prompts import prompt
 from smtriage.llm.shown import Shown
-from smtriage.llm.verdict import is_final, read_verdict
+from smtriage.llm.verdict import calls_in, is_final, read_verdict
 from smtriage.llm.verifier import Rejected, Verified, verify
 from smtriage.redaction import redact
 
@@ -26,6 +27,8 @@ class Referee(AgentMiddleware):
         reply = state["messages"][-1]
         if not isinstance(reply, AIMessage):
             raise Stopped("endpoint-failed", "the endpoint's reply was not the assistant's")
+        for call in calls_in(reply):
+            call["id"] = call["id"] or uuid4().hex  # some servers give none, and LangChain cannot do without
         if not is_final(reply):
             return None if reply.tool_calls else {"jump_to": "model"}  # LangChain answers a malformed call
         try:
@@ -48,5 +51,4 @@ class Referee(AgentMiddleware):
             raise Stopped("rejected", f"its verdict was rejected twice ({', '.join(rejected.kinds)})", problems)
         self._may_repair = False
         request = prompt("repair", problems=problems)
-        calls = [call["id"] for call in reply.tool_calls] + [call["id"] for call in reply.invalid_tool_calls]
-        return [ToolMessage(request, tool_call_id=call or "") for call in calls] or [HumanMessage(request)]
+        return [ToolMessage(request, tool_call_id=call["id"]) for call in calls_in(reply)] or [HumanMessage(request)]

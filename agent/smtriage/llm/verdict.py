@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Annotated, Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, InvalidToolCall, ToolCall
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel, StringConstraints, model_validator
 
@@ -52,9 +52,13 @@ def verdict_tool() -> dict[str, Any]:
     return tool
 
 
+def calls_in(reply: AIMessage) -> list[ToolCall | InvalidToolCall]:
+    return [*reply.tool_calls, *reply.invalid_tool_calls]
+
+
 def is_final(reply: AIMessage) -> bool:
     """Whether the reply is meant as the answer, however badly, rather than as a call for more."""
-    names = [call["name"] for call in reply.tool_calls] + [call["name"] for call in reply.invalid_tool_calls]
+    names = [call["name"] for call in calls_in(reply)]
     return not names or Verdict.__name__ in names
 
 
@@ -77,4 +81,4 @@ def _object_with_a_cause(text: str) -> object:
 def _without_blanks(given: object) -> object:
     if not isinstance(given, dict):
         return given
-    return {key: value for key, value in given.items() if value not in (None, "", "null", "none", "None")}
+    return {key: value for key, value in given.items() if value not in (None, "", "null", "none", "None", "N/A")}

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from smtriage.claims import vet
 from smtriage.errors import InputError
-from smtriage.files import Document
 from smtriage.gates import Gate
 from smtriage.hardware import Device
 from smtriage.llm.case import Case
 from smtriage.llm.contradictions import contradiction
+from smtriage.llm.device import supported_device
 from smtriage.llm.prompts import phrase
 from smtriage.llm.quotes import locate
 from smtriage.llm.shown import Shown
@@ -44,7 +43,7 @@ def verify(verdict: Verdict, case: Case, shown: Shown) -> Verified:
         problems.append(("no-evidence", ""))
     device = case.device
     try:
-        device = _supported_device(verdict, case, evidence, shown)
+        device = supported_device(verdict, case, evidence, shown)
     except InputError as error:
         problems.append(("unsupported-gpu", str(error)))
     gates = tuple(dict.fromkeys([*shown.gates_quoted_in(evidence, device), *case.rules.gates]))
@@ -53,35 +52,3 @@ def verify(verdict: Verdict, case: Case, shown: Shown) -> Verified:
     if problems:
         raise Rejected(*problems)
     return Verified(verdict, evidence, device, gates)
-
-
-def _supported_device(verdict: Verdict, case: Case, evidence: tuple[Evidence, ...], shown: Shown) -> Device | None:
-    named = [case.hardware.resolve(name) for name in (verdict.gpu, verdict.arch) if name and name != "unknown"]
-    if not named:
-        return case.device
-    if len({device.arch.current_sm for device in named}) > 1:
-        raise InputError(f"it is {named[0]}, not {named[1].arch}.")
-    claimed, known = named[0], case.device
-    if known and known.arch.current_sm == claimed.arch.current_sm:
-        return known if known.gpu or not _is_named(claimed, shown.lines, case, as_product=True) else claimed
-    if case.given or (known and case.environment.device_reported):
-        raise InputError(f"the GPU is {known}.")
-    # To overturn the rules' GPU, the verdict has to quote the line that names its own.
-    lines = list(evidence) if known else [*evidence, *shown.lines]
-    if _is_named(claimed, lines, case, as_product=True):
-        return claimed
-    if not known and _is_named(claimed, lines, case, as_product=False):
-        return Device(claimed.arch)
-    raise InputError(f"no quoted line of the logs names {claimed}.")
-
-
-def _is_named(device: Device, lines: list[Evidence], case: Case, as_product: bool) -> bool:
-    """Source names many GPUs, so only logs count, and only after a reporter's own mistakes are corrected."""
-    paths = set(case.paths)
-    text = "\n\n".join(line.text for line in lines if line.path in paths)
-    mentions = case.hardware.mentions(vet(Document.from_text(text, "log.txt"), case.hardware).text)
-    return any(
-        device.gpu in mention.gpus if as_product else mention.arch == device.arch and not mention.embedded
-        for mention in mentions
-        if not mention.everyday
-    )
