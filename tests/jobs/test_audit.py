@@ -56,9 +56,11 @@ def test_a_baseline_holds_when_lines_move_and_only_for_its_own_gpu(write):
     assert len(audit(gpu="Rubin", baseline="accepted.json").findings) == 2
 
 
-def test_exclude_covers_source_and_binaries(write):
+def test_exclude_covers_source_and_binaries_that_git_ignores(write, git):
+    write(".gitignore", "*.so\n")
     for folder in ("ours", "vendor"):
         write(f"{folder}/run.py", SOURCE.data)
         write(f"{folder}/k.so", library("sm_90"))
     report = audit(gpu="B300", settings=Settings(exclude=["vendor/"]))
     assert [finding.path for finding in report.findings] == ["ours/run.py", "ours/k.so"]
+    assert audit("vendor/k.so", gpu="B300", settings=Settings(exclude=["vendor/"])).failed

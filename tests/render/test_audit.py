@@ -1,8 +1,11 @@
 import re
 
+from smtriage import Document, audit
 from smtriage.gates import Place
-from smtriage.render.audit import TEST_IT, patch_notes, render_audit
+from smtriage.render.audit import render_audit
+from smtriage.render.audit_summary import TEST_IT, patch_notes
 from tests.support.audits import gate, report_of, widened
+from tests.support.binaries import library, wheel
 
 
 def plain(report):
@@ -36,7 +39,14 @@ def test_like_lines_are_one_item_and_unlike_ones_are_not():
 def test_a_use_is_left_to_a_person_only_if_its_helper_is():
     uses = [gate("use.py", line, rule="gate-use", related=(Place("helper.py", line, line),)) for line in (1, 2)]
     notes = list(patch_notes(report_of(widened("helper.py", 1), gate("helper.py", 2), *uses)))
-    assert [note.split(": ")[1] for note in notes[:-1]] == ["helper.py:2", "use.py:2"]
+    assert [note.split(": ")[1] for note in notes if "for a person" in note] == ["helper.py:2", "use.py:2"]
+
+
+def test_a_patch_says_what_it_cannot_mend_and_where_it_applies():
+    dead, outside, warning = patch_notes(report_of(widened("../other/run.cu")))
+    assert dead.startswith("no patch mends kernels 1.0.")
+    assert "run the audit in the checkout" in outside
+    assert TEST_IT in warning
 
 
 def test_several_gpus_give_a_matrix():
@@ -48,6 +58,11 @@ def test_several_gpus_give_a_matrix():
         " ●     ✗       ✗        ·     kernels 1.0",
         " ○     ○       ○        ·     fine.so",
     ]
+
+
+def test_the_summary_counts_dead_files_in_a_package_that_runs_in_part():
+    packed = Document("k.whl", wheel({"main.so": library("sm_90"), "small.so": library("sm_100")}))
+    assert "1 package: 1 running in part; nothing runs in 1 file." in plain(audit(packed, gpu="B300"))
 
 
 def test_source_cannot_steer_the_terminal():

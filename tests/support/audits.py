@@ -12,7 +12,7 @@ SOURCE = "".join(f"    check(sm == 100)  # line {number}\n" for number in range(
 
 def gate(path="csrc/run.cu", line=3, **changes):
     details = {"verdict": "excluded", "effect": "fails", "rule": "arch-condition", "arch": "sm_103", "like": "sm_100"}
-    details |= {"condition": "sm == 100", "reason": "It admits sm_100 alone."} | changes
+    details |= {"condition": "sm == 100", "reason": "It admits sm_100 alone.", "admits": ("sm_100",)} | changes
     return Gate(path=path, line=line, end_line=line, **details)
 
 

@@ -33,15 +33,19 @@ def read_cubin(elf: Elf) -> Code:
 
 
 def read_ptx(window: Window) -> Code:
-    text = _PTX_COMMENT.sub("", Document("", window.head(_HEAD_BYTES)).text)
-    if not (match := _PTX_HEAD.search(text)):
+    if not (match := _PTX_HEAD.search(_uncommented(window.head(_HEAD_BYTES)))):
         raise Unreadable("lacks the .version and .target that PTX begins with")
+    # The first two bytes go with the end, since they may be a byte-order mark.
+    start = max(window.size - _HEAD_BYTES, 2)
+    last_line = _uncommented(window.head(2) + window.read(start, window.size - start)).rstrip("\0 \t\n").split("\n")[-1]
     # An instruction cannot be the last line: a closing brace or a directive is.
-    tail = window.read(max(window.size - _HEAD_BYTES, 0), min(window.size, _HEAD_BYTES)).replace(b"\0", b"")
-    last_line = _PTX_COMMENT.sub("", tail.decode(errors="replace")).rstrip().rpartition("\n")[2].strip()
-    if not (last_line.endswith(("}", "};")) or last_line.startswith(".")):
+    if not (last_line.endswith(("}", "};")) or last_line.lstrip().startswith(".")):
         raise Unreadable("is cut short")
     return _alone(Image("ptx", Target(int(match[2]), match[3]), Version(match[1])))
+
+
+def _uncommented(data: bytes) -> str:
+    return _PTX_COMMENT.sub("", Document("", data).text)
 
 
 def _alone(image: Image) -> Code:

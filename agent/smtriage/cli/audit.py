@@ -82,7 +82,7 @@ def _standard_input() -> Document:
 
 def _show_patch(report: "AuditReport") -> None:
     from smtriage.gates import patch
-    from smtriage.render.audit import patch_notes
+    from smtriage.render.audit_summary import patch_notes
 
     terminal.show(patch(report.sources.values(), report.gates))
     for note in patch_notes(report):

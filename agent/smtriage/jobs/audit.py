@@ -6,7 +6,7 @@ from pathlib import Path
 from smtriage import progress
 from smtriage.binaries import ignored_files, judge_packages, read_binaries
 from smtriage.errors import InputError
-from smtriage.files import Document, find_files, read_documents, shown_path
+from smtriage.files import Document, find_files, find_requested_files, read_documents, shown_path
 from smtriage.gates import Codebase, Gate, is_source, rank
 from smtriage.hardware import Arch, Device, Hardware, load_hardware
 from smtriage.jobs.audit_findings import without_accepted
@@ -82,7 +82,7 @@ def _sort_inputs(
     """Source is told by its name, so that no file is opened twice."""
     given = [path for path in paths if isinstance(path, Document)]
     named = [Path(path) for path in paths if not isinstance(path, Document)]
-    found = find_files(named, settings.exclude, settings.root)
+    found = find_requested_files(named, settings.exclude, settings.root)
     ignored = (file for folder in named if folder.is_dir() for file in ignored_files(folder))
     built = find_files(ignored, settings.exclude, settings.root)
     source = {path: is_source(path) for path in found}

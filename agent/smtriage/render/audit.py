@@ -1,16 +1,13 @@
 """An audit for the terminal: in full for one GPU, and as a compact matrix for several."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from smtriage.binaries import Package
-from smtriage.gates import Gate, Place
 from smtriage.jobs.audit_report import AuditReport
 from smtriage.render.audit_grid import grid, marked, shortened
-from smtriage.render.matrix import GateRow, PackageRow, binary_state, gate_rows, package_rows, package_state
+from smtriage.render.audit_summary import summary
+from smtriage.render.matrix import GateRow, PackageRow, binary_state, gate_rows, gate_state, package_rows, package_state
 from smtriage.render.style import paint
-
-TEST_IT = "A widened gate only lets the GPU in: test the code behind it on the hardware before you rely on it."
 
 _LINES_LISTED = 6
 _CODE_WIDTH = 160
@@ -21,31 +18,11 @@ _HEADINGS = {
     "undecided": "For a person to judge",
     "test": "In tests",
 }
-_RUNS = {
-    "no": "with nothing that runs",
-    "uncertain": "uncertain",
-    "partly": "running in part",
-    "yes": "running in full",
-}
 
 
 def render_audit(report: AuditReport) -> str:
     blocks = [*_for_one_gpu(report)] if len(report.gpus) == 1 else [*grid(report)]
-    return "\n\n".join([*blocks, "\n".join(_summary(report))])
-
-
-def patch_notes(report: AuditReport) -> Iterator[str]:
-    """What goes beside a patch: the gates that it leaves to a person, and what it does not show."""
-    for gate in _unpatched(report):
-        yield f"not patched, for a person to decide: {gate.path}:{gate.line}: {gate.reason}"
-    widened = sum(bool(gate.edits) for gate in report.gates)
-    yield f"the patch widens {_count(widened, 'gate')}. {TEST_IT}" if widened else "there is nothing to patch."
-
-
-def extent(report: AuditReport) -> str:
-    counts = {"source file": report.source_files, "binary file": report.binary_files}
-    read = " and ".join(_count(number, noun) for noun, number in counts.items() if number)
-    return f"Read {read}." + (f" Left out as accepted: {report.accepted:,}." if report.accepted else "")
+    return "\n\n".join([*blocks, "\n".join(summary(report))])
 
 
 def _for_one_gpu(report: AuditReport) -> Iterator[str]:
@@ -95,9 +72,8 @@ def _gate(row: GateRow) -> Iterator[str]:
 
 
 def _place(row: GateRow) -> str:
-    state = row.state(next(iter(row.cells)))
     repeats = f" ({len(row.lines):,} like lines)" if len(row.lines) > 1 else ""
-    return f"{paint(f'{row.first.path}:{row.first.line}', 'cyan')}: {marked(state or '')}{repeats}"
+    return f"{paint(f'{row.first.path}:{row.first.line}', 'cyan')}: {marked(gate_state(row.first))}{repeats}"
 
 
 def _package(row: PackageRow) -> Iterator[str]:
@@ -116,43 +92,3 @@ def _package(row: PackageRow) -> Iterator[str]:
 def _advice(package: Package) -> Iterator[str]:
     yield "  " + paint(package.advice)
     yield from (f"    {system:<8} {paint(flags, 'green')}" for system, flags in package.rebuild.items())
-
-
-def _summary(report: AuditReport) -> Iterator[str]:
-    for gpu in report.gpus:
-        excluded = sum(gate.verdict == "excluded" for gate in report.gates if gate.arch == gpu.arch)
-        runs = Counter(package.runs for package in report.packages if package.arch == gpu.arch)
-        counts = ", ".join(f"{runs[key]:,} {words}" for key, words in _RUNS.items() if runs[key])
-        parts = [
-            f"shut out by {_count(excluded, 'gate')}, compared with {gpu.like}"
-            if report.source_files and gpu.like
-            else "",
-            f"{_count(runs.total(), 'package')}: {counts}" if runs else "",
-        ]
-        tone = "red" if excluded or runs["no"] else "yellow" if runs["uncertain"] else "green"
-        yield f"{paint(gpu, 'bold', tone)}: {'; '.join(filter(None, parts)) or 'no GPU code was found'}."
-    yield paint(extent(report), "dim")
-    if widened := sum(bool(gate.edits) for gate in report.gates):
-        left = len(_unpatched(report))
-        yield f"--patch widens {_count(widened, 'gate')}{f' and leaves {left:,} to a person' if left else ''}."
-        yield TEST_IT
-
-
-def _unpatched(report: AuditReport) -> list[Gate]:
-    """A use of a helper is mended by the patch of that helper."""
-    patched = {(gate.arch, *line) for gate in report.gates if gate.edits for line in _lines(gate)}
-    return [
-        gate
-        for gate in report.gates
-        if gate.verdict == "excluded"
-        and not gate.edits
-        and patched.isdisjoint((gate.arch, *line) for place in gate.related for line in _lines(place))
-    ]
-
-
-def _lines(place: Gate | Place) -> Iterator[tuple[str, int]]:
-    return ((place.path, line) for line in range(place.line, place.end_line + 1))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{f'{number:,}' if number else 'no'} {noun}{'s' if number > 1 else ''}"

@@ -14,7 +14,7 @@ from smtriage.files import Document
 from smtriage.gates import Gate
 from smtriage.jobs.audit_report import AuditReport
 from smtriage.render import matrix
-from smtriage.render.audit import TEST_IT, extent
+from smtriage.render.audit_summary import TEST_IT, extent
 from smtriage.render.style import paint
 
 _FOLDER = Path(__file__).parent / "page"
@@ -32,7 +32,7 @@ class _Line:
 def render_html(report: AuditReport) -> str:
     style, script = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("matrix.css", "matrix.js"))
     holes = [gate.arch for gate in report.gates if gate.verdict == "excluded"]
-    holes += [package.arch for package in report.packages if package.runs == "no"]
+    holes += [binary.arch for binary in report.binaries if matrix.binary_state(binary) == "no"]
     return _template().render(
         report=report,
         matrix=matrix,

@@ -31,7 +31,7 @@ GATE_MARKS = {
     "undecided": Mark("?", "undecided", "The source does not settle it", "doubt"),
     "justified": Mark("■", "justified", "The GPU lacks what the gate protects", "calm"),
     "tuning": Mark("~", "tuning", "The gate only picks a tile size or the like", "calm"),
-    "admitted": Mark("✓", "admitted", "The sibling that the gate lets in", "good"),
+    "admitted": Mark("✓", "admitted", "The gate lets the GPU in", "good"),
 }
 BINARY_MARKS = {
     "no": Mark("✗", "does not run", "No cubin or PTX that the GPU can load", "bad"),
@@ -57,7 +57,7 @@ class GateRow:
     def state(self, arch: str) -> str | None:
         if arch in self.cells:
             return gate_state(self.cells[arch][0])
-        return "admitted" if any(gates[0].like == arch for gates in self.cells.values()) else None
+        return "admitted" if all(arch in gates[0].admits for gates in self.cells.values()) else None
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def fold(gates: Iterable[Gate]) -> list[list[Gate]]:
     """Gates of one file that differ only in their literals, in the order of each group's first."""
     groups: dict[Hashable, list[Gate]] = defaultdict(list)
     for gate in gates:
-        groups[gate.path, gate.rule, _LITERALS.sub("#", gate.condition)].append(gate)
+        groups[gate.path, gate.rule, gate.comment, _LITERALS.sub("#", gate.condition)].append(gate)
     return list(groups.values())
 
 

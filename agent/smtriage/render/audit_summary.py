@@ -1,0 +1,86 @@
+"""What closes an audit's report, and what is said beside its patch."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from smtriage.gates import Gate, Place
+from smtriage.jobs.audit_report import AuditedGpu, AuditReport
+from smtriage.render.matrix import binary_state
+from smtriage.render.style import paint
+
+TEST_IT = "A widened gate only lets the GPU in: test the code behind it on the hardware before you rely on it."
+
+_RUNS = {
+    "no": "with nothing that runs",
+    "uncertain": "uncertain",
+    "partly": "running in part",
+    "yes": "running in full",
+}
+
+
+def summary(report: AuditReport) -> Iterator[str]:
+    yield from (_standing(gpu, report) for gpu in report.gpus)
+    yield paint(extent(report), "dim")
+    if widened := _widened(report):
+        left = len(_unpatched(report))
+        yield f"--patch widens {_count(widened, 'gate')}{f' and leaves {left:,} to a person' if left else ''}."
+        yield TEST_IT
+
+
+def patch_notes(report: AuditReport) -> Iterator[str]:
+    """What goes beside a patch: the gates that it leaves to a person, and what it does not show."""
+    for gate in _unpatched(report):
+        yield f"not patched, for a person to decide: {gate.path}:{gate.line}: {gate.reason}"
+    for package in report.packages:
+        if package.runs == "no":
+            yield f"no patch mends {package.title}. {package.reason} {package.advice}"
+    if any(gate.edits and gate.path.startswith("../") for gate in report.gates):
+        yield "paths are relative to this folder, and git applies none outside it: run the audit in the checkout."
+    widened = _widened(report)
+    yield f"the patch widens {_count(widened, 'gate')}. {TEST_IT}" if widened else "there is nothing to patch."
+
+
+def extent(report: AuditReport) -> str:
+    counts = {"source file": report.source_files, "binary file": report.binary_files}
+    read = " and ".join(_count(number, noun) for noun, number in counts.items() if number)
+    return f"Read {read}." + (f" Left out as accepted: {report.accepted:,}." if report.accepted else "")
+
+
+def _standing(gpu: AuditedGpu, report: AuditReport) -> str:
+    excluded = sum(gate.verdict == "excluded" for gate in report.gates if gate.arch == gpu.arch)
+    runs = Counter(package.runs for package in report.packages if package.arch == gpu.arch)
+    dead = sum(binary_state(binary) == "no" for binary in report.binaries if binary.arch == gpu.arch)
+    parts = []
+    if report.source_files and gpu.like:
+        parts.append(f"shut out by {_count(excluded, 'gate')}, compared with {gpu.like}")
+    if runs:
+        counts = ", ".join(f"{runs[key]:,} {words}" for key, words in _RUNS.items() if runs[key])
+        parts.append(f"{_count(runs.total(), 'package')}: {counts}")
+    if dead > runs["no"]:
+        parts.append(f"nothing runs in {_count(dead, 'file')}")
+    tone = "red" if excluded or runs["no"] else "yellow" if dead or runs["uncertain"] else "green"
+    return f"{paint(gpu, 'bold', tone)}: {'; '.join(parts) or 'no GPU code was found'}."
+
+
+def _widened(report: AuditReport) -> int:
+    return sum(bool(gate.edits) for gate in report.gates)
+
+
+def _unpatched(report: AuditReport) -> list[Gate]:
+    """A use of a helper is mended by the patch of that helper."""
+    patched = {(gate.arch, *line) for gate in report.gates if gate.edits for line in _lines(gate)}
+    return [
+        gate
+        for gate in report.gates
+        if gate.verdict == "excluded"
+        and not gate.edits
+        and patched.isdisjoint((gate.arch, *line) for place in gate.related for line in _lines(place))
+    ]
+
+
+def _lines(place: Gate | Place) -> Iterator[tuple[str, int]]:
+    return ((place.path, line) for line in range(place.line, place.end_line + 1))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{f'{number:,}' if number else 'no'} {noun}{'s' if number > 1 else ''}"
