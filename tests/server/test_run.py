@@ -6,9 +6,10 @@ import socket
 import sqlite3
 import threading
 import time
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 
 import pytest
+import requests
 
 from evals.bench.deliveries import storm
 from tests.support.fake_github import FakeGitHub
@@ -123,3 +124,12 @@ def test_two_servers_on_postgres_share_the_work_and_one_dies_for_good(tmp_path):
         tally = storm(tmp_path, 100, url, seconds=240)
     assert (tally.lost, tally.silent_threads, tally.doubled_comments) == (0, 0, 0)
     assert tally.busy_servers == 2
+
+
+@pytest.mark.integration
+def test_health_follows_the_database(tmp_path):
+    with ExitStack() as database:
+        env = WEBHOOK_ENV | TOKEN | {"SMTRIAGE_DATABASE_URL": database.enter_context(postgres())}
+        with Server(tmp_path, env) as server:
+            database.close()
+            assert requests.get(f"{server.url}/healthz", timeout=60).status_code == 503
