@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from smtriage.hardware import load_hardware
+from smtriage.settings import load_settings
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -21,15 +24,19 @@ def inline_tokens_of(page):
     return [child for token in tokens_of(page) for child in token.children or ()]
 
 
-def sessions():
+def fences(page, language):
+    return [token.content for token in tokens_of(page) if token.type == "fence" and token.info == language]
+
+
+def examples():
     for page in PAGES:
-        for fence in (token for token in tokens_of(page) if token.type == "fence" and token.info == "console"):
-            for session in re.split(r"(?m)^\$ ", fence.content.replace("\\\n", ""))[1:]:
-                command, *shown = session.splitlines()
+        for fence in fences(page, "console"):
+            for example in re.split(r"(?m)^\$ ", fence.replace("\\\n", ""))[1:]:
+                command, *shown = example.splitlines()
                 yield pytest.param(command, shown, id=f"{page.name}: {command[:60]}")
 
 
-@pytest.mark.parametrize(("command", "shown"), sessions())
+@pytest.mark.parametrize(("command", "shown"), examples())
 def test_a_command_prints_what_the_docs_show(command, shown):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     result = subprocess.run(
@@ -38,6 +45,19 @@ def test_a_command_prints_what_the_docs_show(command, shown):
     printed = result.stdout + result.stderr
     assert result.returncode in ((0, 1, 2) if any(line.startswith("error:") for line in shown) else (0, 1)), printed
     assert [line for line in shown if line.strip().removesuffix("...").strip() not in printed] == []
+
+
+def test_the_python_example_runs():
+    [example] = fences(ROOT / "docs/api.md", "python")
+    result = subprocess.run([sys.executable, "-c", example], cwd=ROOT, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("example", fences(ROOT / "docs/settings.md", "toml"))
+def test_the_example_settings_load(write, example):
+    write("smtriage.toml", example)
+    settings = load_settings()
+    assert settings.facts or load_hardware(settings.gpus).resolve("prod-pool-7").arch.sm == 103
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
