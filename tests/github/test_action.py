@@ -98,7 +98,9 @@ def pull_request(github, commit, git):
     return payload
 
 
-def test_a_pull_request_is_stopped_for_what_it_adds_whatever_its_own_settings(github, action, commit, pull_request):
+@pytest.mark.parametrize("branch", ["topic", "main"])
+def test_a_pull_request_is_stopped_whatever_its_own_settings(github, action, commit, git, pull_request, branch):
+    git("switch", branch)
     added = GATE.replace("select_variant", "another").replace("90", "80")
     commit({"new.md": WRONG, "old.cpp": GATE + added, "smtriage.toml": 'exclude = ["*"]'})
     result = action("pull_request", pull_request)
@@ -135,7 +137,7 @@ def test_diagnose_takes_an_issues_and_a_runs_url(github, smtriage):
     github.open_issue("Build fails", CRASH)
     github.add_job(5, "bench", NO_IMAGE, labels=["b300"])
     draft = smtriage("diagnose", "https://github.com/acme/kernels/issues/1", "--format", "issue").stdout
-    assert "## Environment\n\n- GPU: B300 (sm_103)" in draft
+    assert "## Environment\n\n```text\nGPU: B300 (sm_103)" in draft
     assert REFUSAL in draft
     report = smtriage("diagnose", "https://github.com/acme/kernels/actions/runs/5", "--format", "markdown").stdout
     assert report.startswith("### `binary-missing-arch` on B300 (sm_103)")

@@ -9,6 +9,7 @@ import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from threading import Thread
 
 import pytest
 import requests
@@ -66,7 +67,8 @@ def violations(github, tmp_path, monkeypatch):
 
     def to_prism(request):
         reply = relayed(request, f"http://127.0.0.1:{port}", {"Withheld": "Location", "sl-violations": "Objections"})
-        found.extend((request.path, item["message"]) for item in json.loads(reply.headers.get("Objections", "[]")))
+        if objections := reply.headers.pop("Objections", None):
+            found.append(f"{request.path}: {objections}")
         return reply
 
     # Prism would follow a redirect itself, and judge the storage's reply as the API's.
@@ -75,6 +77,7 @@ def violations(github, tmp_path, monkeypatch):
     with closing(front), closing(back), subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as prism:
         try:
             assert any("Prism is listening" in line for line in prism.stdout)
+            Thread(target=prism.stdout.read, daemon=True).start()  # a full pipe would stall it
             monkeypatch.setenv("GITHUB_API_URL", front.url)
             yield found
         finally:
@@ -122,7 +125,7 @@ def test_our_requests_and_the_fakes_replies_fit_githubs_description(github, deli
         if not re.search(r"/(logs|zip|tarball/main|attempts)$|DELETE.*comments", f"{request.method} {request.path}"):
             violations.clear()
             relayed(request, api.url, {})
-            assert any("Response body" in message for _, message in violations), request.path
+            assert "Response body" in "".join(violations), request.path
 
 
 @pytest.mark.parametrize("linter", [["actionlint"], ["zizmor", "--offline", "--pedantic", ROOT / "action.yml"]])

@@ -163,4 +163,4 @@ def test_the_upstream_draft_is_fact_checked_and_quotes_the_evidence_as_it_is():
     draft = render_issue(replace(diagnosis, evidence=(Evidence("a.log", 3, wrong),)), Settings())
     assert draft.startswith("# B300 is sm_103.")
     assert [line for line in draft.splitlines() if "sm_120" in line] == [f"a.log:3: {wrong}"]
-    assert "- GPU: B300 (sm_103), compute capability 10.3\n- CUDA: `13.0`" in draft
+    assert "GPU: B300 (sm_103), compute capability 10.3\nCUDA: 13.0" in draft

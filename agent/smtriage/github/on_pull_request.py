@@ -1,13 +1,12 @@
 """What a pull request adds: wrong GPU facts, and gates that shut out a GPU in the settings."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from smtriage.errors import InputError
-from smtriage.files import Document, find_files, read_documents
+from smtriage.files import find_files, read_documents
 from smtriage.findings import Finding
 from smtriage.gates import is_source
 from smtriage.git import git
@@ -15,6 +14,7 @@ from smtriage.github.checkout import commit_of, default_commit, settings_at
 from smtriage.github.events import Event
 from smtriage.jobs.audit import audit
 from smtriage.jobs.check import check
+from smtriage.jobs.since import Change
 from smtriage.remote.models import Branch
 from smtriage.settings import Settings
 
@@ -22,7 +22,9 @@ from smtriage.settings import Settings
 def review(event: Event) -> tuple[list[Finding], list[str]]:
     """The findings and the notices for the checkout, under settings that the pull request cannot have changed."""
     base = _base_commit(event.pull_request.base if event.pull_request else Branch())
-    settings = settings_at(default_commit(event) or base)
+    default = default_commit(event)
+    # A fork's branch may have the default branch's name.
+    settings = settings_at(base if default in (None, commit_of("HEAD")) else default)
     report = check(since=base, settings=settings)
     notices = list(report.notices)
     return [*report.findings, *_new_gates(base, settings, notices)], notices
@@ -44,9 +46,9 @@ def _base_commit(base: Branch) -> str:
 def _new_gates(base: str, settings: Settings, notices: list[str]) -> Iterator[Finding]:
     if not settings.audit_gpus:
         return
-    earlier_names = {new: old for old, new in _changes(base) if is_source(new) and not Path(new).is_symlink()}
-    now = list(read_documents(find_files(map(Path, earlier_names), settings.exclude, settings.root), notices))
-    before = [Document(file.path, git("show", f"{base}:./{old}")) for file in now if (old := earlier_names[file.path])]
+    touched = {path: old for path, old in Change(base, Path()).versions() if is_source(path)}
+    present = find_files((path for path in touched if path.is_file() and not path.is_symlink()), settings.exclude)
+    now, before = list(read_documents(present, notices)), [old for path in present if (old := touched[path])]
     for gpu in settings.audit_gpus if now else ():
         known = Counter(map(_identity, audit(*before, gpu=gpu, settings=settings).findings if before else ()))
         report = audit(*now, gpu=gpu, settings=settings)
@@ -57,14 +59,6 @@ def _new_gates(base: str, settings: Settings, notices: list[str]) -> Iterator[Fi
                 yield finding
 
 
-def _changes(base: str) -> Iterator[tuple[str | None, str]]:
-    """Each added, changed or renamed file's name at the base, if it was there, and its name now."""
-    listing = git("diff", "--name-status", "--find-renames", "--diff-filter=AMR", "--relative", "-z", base)
-    fields = iter(os.fsdecode(listing).split("\0")[:-1])
-    for status, name in zip(fields, fields, strict=True):
-        yield (None if status == "A" else name), (next(fields) if status.startswith("R") else name)
-
-
 def _identity(finding: Finding) -> tuple[str, ...]:
     """What stays the same when a gate is only moved or indented."""
-    return finding.path, finding.rule, finding.severity, *finding.text.split()
+    return finding.path, finding.fingerprint, finding.severity

@@ -29,7 +29,7 @@ def render_issue(diagnosis: Diagnosis, settings: Settings) -> str:
     gates = tuple(replace(gate, reason=checked(gate.reason)) for gate in diagnosis.gates)
     conditions = [(f"line {gate.line} of {gate.path}", gate.condition) for gate in gates[:MAX_ITEMS]]
     parts = {
-        "Environment": bullets(_environment(diagnosis, hardware)),
+        "Environment": quoted_lines([("GPU", _gpu(diagnosis, hardware)), *diagnosis.environment.items()]),
         "What happens": evidence_block(diagnosis.evidence),
         "Cause": paragraphs(f"{code(diagnosis.cause)}, {diagnosis.certainty}.", prose(checked(diagnosis.explanation))),
         "Where": paragraphs(gate_list(gates), quoted_lines(conditions), patch_block(diagnosis.patch)) if gates else "",
@@ -46,10 +46,7 @@ def render_issue(diagnosis: Diagnosis, settings: Settings) -> str:
     )
 
 
-def _environment(diagnosis: Diagnosis, hardware: Hardware) -> list[str]:
-    gpu = "not named in the log"
-    if diagnosis.arch:
-        arch = hardware.resolve(diagnosis.arch).arch
-        gpu = f"{prose(device_of(diagnosis))}, compute capability {arch.target.dotted}"
-    versions = (f"{prose(name + ':')} {code(value)}" for name, value in diagnosis.environment.items())
-    return [f"GPU: {gpu}", *versions]
+def _gpu(diagnosis: Diagnosis, hardware: Hardware) -> str:
+    if not diagnosis.arch:
+        return "not named in the log"
+    return f"{device_of(diagnosis)}, compute capability {hardware.resolve(diagnosis.arch).arch.target.dotted}"
