@@ -1,36 +1,45 @@
-"""Finding the few places in a file that can hold a claim, so that the rest is never split into words."""
+"""The few places in a file that can hold a wrong claim. The rest is never split into words."""
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
-import re2
-
-from smtriage.claims.grammar import WORDS
+from smtriage.claims.prefilter import Prefilter, prefilter_for
 from smtriage.claims.runs import Run
-from smtriage.hardware import Hardware, Target
+from smtriage.errors import InputError
+from smtriage.files import Document
+from smtriage.hardware import Hardware
 
-_CONTEXT = 600  # characters of source that are read around an anchor
-_ARCH = r"\b(?:(?:sm|compute)[ _?-]?\d[\d.]{1,3}[afx]?|(?:capability|cc)\W{1,3}\d\d?\.\d)\b"
-_BETWEEN = r"[^\n]{0,60}?"
-_CUE_TAGS = ("smem", "runs", "runs on", "inside", "outside", "range")
+MAX_ANCHORS = 100_000
+
+# How many characters around a name can hold what is said of it.
+_SENTENCE_REACH = 150
+_RECORD_REACH = 500
+
+_LONGEST_LINE = 4_000  # of a longer one, a stretch takes only a part
+
+_RUNNING_TEXT = re.compile(rb"(?: [a-z]+){4} ")
+
+Span = tuple[int, int]
+
+
+class TooLarge(InputError):
+    """One file is past a limit. Others can still be checked."""
 
 
 class Anchors:
-    """Where a GPU or a generation is named, or an architecture stands near something that can be claimed of it."""
+    """Prose is anchored at every GPU and architecture. Source is far larger, so there a value has to be in reach."""
 
-    def __init__(self, text: str, hardware: Hardware, others: Sequence[int] = (), *, in_prose: bool) -> None:
+    def __init__(self, document: Document, hardware: Hardware, others: Iterable[int], *, in_source: bool) -> None:
+        self._text = document.text
+        self._reaches = dict.fromkeys(others, _RECORD_REACH)
         # One byte for each character, so that offsets stay as they are.
-        lowered = text.encode("ascii", "replace").lower()
-        names, archs, cues = _scanners(hardware)
-        found = [*others, *((match.start() + match.end()) // 2 for match in names.finditer(lowered))]
-        for match in archs.finditer(lowered):
-            if in_prose or cues.search(lowered, max(match.start() - 60, 0), match.end() + 60):
-                found.append(match.start())
-        self._text = text
-        self._offsets = sorted(found)
+        found = _found_in(self._text.encode("ascii", "replace").lower(), prefilter_for(hardware), in_source)
+        self._reaches.update(islice(found, MAX_ANCHORS))
+        if next(found, None):
+            raise TooLarge(f"cannot check {document.path}: it names GPUs in more than {MAX_ANCHORS:,} places")
+        self._offsets = sorted(self._reaches)
 
     def __bool__(self) -> bool:
         return bool(self._offsets)
@@ -39,12 +48,12 @@ class Anchors:
         index = bisect_left(self._offsets, run.offsets[0]) if run.text else len(self._offsets)
         return index < len(self._offsets) and self._offsets[index] <= run.offsets[-1]
 
-    def stretches(self) -> Iterator[tuple[int, int]]:
+    def stretches(self) -> Iterator[Span]:
         """Whole lines around the anchors, each stretch starting outside any docstring."""
         text = self._text
         start = end = quotes = counted = 0
-        for offset in self._offsets:
-            first = text.rfind("\n", end, max(offset - _CONTEXT, end)) + 1
+        for low, high in sorted((offset - reach, offset + reach) for offset, reach in self._reaches.items()):
+            first = text.rfind("\n", max(low - _LONGEST_LINE, 0), max(low, 0)) + 1 or max(low - _LONGEST_LINE, 0)
             if first > end:
                 quotes, counted = quotes + text.count('"""', counted, first), first
                 if quotes % 2:
@@ -52,32 +61,20 @@ class Anchors:
             if first > end:
                 yield start, end
                 start = first
-            if offset + _CONTEXT > end:
-                end = text.find("\n", offset + _CONTEXT) + 1 or len(text)
+            if high > end:
+                end = text.find("\n", high, high + _LONGEST_LINE) + 1 or min(high + _LONGEST_LINE, len(text))
         yield start, end
 
 
-@cache
-def _scanners(hardware: Hardware) -> tuple[Any, Any, Any]:
-    distinct = (name for name in sorted(hardware.names) if len(name) > 2 or not hardware.mentions(name)[0].everyday)
-    names = "|".join(r"[^a-z0-9]?".join(re.findall(r"[a-z]+|\d+", name.lower())) for name in distinct)
-    numbers = range(min(hardware.archs), max(hardware.archs) + 9)
-    unreal = "|".join(f"{sm}{x}" for sm in numbers for x in ("", "a", "f") if not hardware.exists(Target(sm, x)))
-    lists = (*WORDS["features"].values(), *WORDS["number_formats"].values(), *(WORDS["tags"][t] for t in _CUE_TAGS))
-    cues = "|".join(
-        phrase.replace(" ", ".") for words in lists for phrase in re.split(r",\s", words) if phrase.isascii()
-    )
-    return (
-        _compiled(
-            rf"(?:^|[^a-z0-9]|\dx|\\[nt]|\\u00..)(?:{names}|rtx|[1-5]0[5-9]0\W{{1,3}}(?:sm|cc|compute|is))(?:$|[^a-z0-9]|[sxpn])"
-            rf"|\b(?:sm|compute)_?(?:{unreal})\b"
-        ),
-        _compiled(_ARCH),
-        _compiled(rf"\b(?:{cues.strip()})\b|(?:cuda|nvcc|toolkit)\W{{0,4}}\d|\?\?\?"),
-    )
-
-
-def _compiled(pattern: str) -> Any:
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    return re2.compile(pattern.replace("\n", "").encode(), options)
+def _found_in(text: bytes, prefilter: Prefilter, in_source: bool) -> Iterator[tuple[int, int]]:
+    """Each anchor's offset and reach."""
+    for match in (prefilter.claims_about_archs if in_source else prefilter.archs).finditer(text):
+        yield match.start(), _SENTENCE_REACH if in_source else _RECORD_REACH
+        if in_source:
+            yield match.end() - 1, _SENTENCE_REACH
+    for match in prefilter.names.finditer(text):
+        at = sum(match.span()) // 2
+        line = text[max(at - 80, 0) : at].rpartition(b"\n")[2] + text[at : at + 80].partition(b"\n")[0]
+        reach = _SENTENCE_REACH if in_source and _RUNNING_TEXT.search(line) else _RECORD_REACH
+        if not in_source or prefilter.may_be_wrong(match[0], text[max(at - reach, 0) : at], text[at : at + reach]):
+            yield at, reach

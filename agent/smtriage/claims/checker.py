@@ -27,6 +27,7 @@ SUMMARIES = {rule.name: rule.summary for rule in RULES} | RETIRED_FACT
 
 # Its signatures and examples quote error messages.
 _PLAYBOOK_FRONT_MATTER = re.compile(r"---[ \t]*\n(?:(?!---|playbook:).*\n)*+playbook:.*\n(?:(?!---).*\n)*+---")
+_FLAG = re.compile(r"""(?:\w=|[\s`]--?\w[\w-]* )["']?\Z""")  # prose shows them too
 _SUBJECTS_BY_RANK = ("gpu", "generation", "arch")
 
 
@@ -52,13 +53,15 @@ def check_document(document: Document, hardware: Hardware, team_facts: Sequence[
             verdicts += [("retired-fact", verdict) for verdict in judged if verdict]
     verdicts += [verdict for claims in by_value.values() for verdict in _judge(claims, hardware)]
     distinct = {(verdict.at.start, verdict.message): (rule, verdict) for rule, verdict in verdicts}
-    return [_finding(document, *distinct[key]) for key in sorted(distinct)]
+    ordered = [distinct[key] for key in sorted(distinct)]
+    contested = _overlapping([verdict for _, verdict in ordered])
+    return [_finding(document, rule, verdict, verdict.at.start in contested) for rule, verdict in ordered]
 
 
 def _blocks(document: Document, hardware: Hardware, others: Sequence[int]) -> Iterator[tuple[Block, Reading]]:
     """Those that hold an anchor."""
     text, language = document.text, language_of(document.path)
-    anchors = Anchors(text, hardware, others, in_prose=not is_source(language))
+    anchors = Anchors(document, hardware, others, in_source=is_source(language))
     if not anchors:
         return
     front_matter = _PLAYBOOK_FRONT_MATTER.match(text)
@@ -92,9 +95,21 @@ def _judge(claims: list[Claim], hardware: Hardware) -> Iterator[tuple[str, Verdi
             yield rule, replace(verdict, fix=fix, doubtful=verdict.doubtful or claim.stance == "doubtful")
 
 
-def _finding(document: Document, rule: str, verdict: Verdict) -> Finding:
-    at = verdict.at
-    is_plainly_written = document.text[at.start : at.end] == at.text and "\n" not in at.text
+def _overlapping(verdicts: list[Verdict]) -> set[int]:
+    """Where two fixes would touch the same characters, as a team's fact and a rule of ours can."""
+    fixes = sorted({(verdict.at.start, verdict.at.end, verdict.fix) for verdict in verdicts if verdict.fix})
+    contested, reached, reached_from = set(), 0, 0
+    for start, end, _ in fixes:
+        if start < reached:
+            contested |= {reached_from, start}
+        reached, reached_from = max((reached, reached_from), (end, start))
+    return contested
+
+
+def _finding(document: Document, rule: str, verdict: Verdict, is_contested: bool) -> Finding:
+    at, text = verdict.at, document.text
+    is_plainly_written = text[at.start : at.end] == at.text and "\n" not in at.text
+    is_fixable = is_plainly_written and not is_contested and not _FLAG.search(text, max(at.start - 30, 0), at.start)
     return Finding.at(
         document,
         at.start,
@@ -102,7 +117,7 @@ def _finding(document: Document, rule: str, verdict: Verdict) -> Finding:
         rule=rule,
         severity="warning" if verdict.doubtful else "error",
         message=verdict.message,
-        fix=verdict.fix if is_plainly_written and not verdict.doubtful else None,
+        fix=verdict.fix if is_fixable and not verdict.doubtful else None,
         source=verdict.source,
         reseeds=reseeds(document.path),
     )

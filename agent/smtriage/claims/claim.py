@@ -26,8 +26,8 @@ class Claim:
 def claims_between(
     subjects: list[Token], relation: str, values: list[Token], cues: frozenset[str], stance: Stance, rewritable: bool
 ) -> list[Claim]:
-    """Each subject with all the values or, after "respectively", with its own."""
-    in_order = len(subjects) == len(values)
+    """Each subject gets all the values, the one in its own place first. After "respectively" it gets only that."""
+    in_order = len(subjects) == len(values) and (relation == "is" or "respectively" in cues)
     own = in_order and "respectively" in cues
     return [
         Claim(

@@ -55,6 +55,10 @@ LINKS = [Link(**entry) for entry in GRAMMAR["links"]]
 PAIRINGS = [Pairing(name, **entry) for name, entry in GRAMMAR["pairings"].items()]
 
 
+def phrases_in(listed: str) -> list[str]:
+    return re.split(r",\s", listed.strip())
+
+
 def shape_of(tags: Iterable[str]) -> str:
     return "".join([_CODES[tag] for tag in tags])
 

@@ -12,22 +12,26 @@ _ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\[nt](?![a-z]{3,}\{)|\\[^\w\s]|\\_|&#?
 _LINK_TARGET = r"\](?:\((?:[^()\s]|\(\w*\)){1,500}\)|\[[\w -]{0,40}\](?![\[\]]))"
 _MARKUP = re.compile(
     rf"""(?P<withdrawn> ~~[^~]{{1,500}}~~ | <(?P<struck>del|s|strike)\b[^<>]{{0,200}}>.{{0,500}}?</(?P=struck)>
-           | \{{\{{[^{{}}]{{0,200}}\}}\}} | \$\{{\w+\}} | (?<!\]\()\bhttps?://[^\s<>"')\]]+ )
-       | (?P<gap> </?(?:br|p|li|div|td|th)\b[^<>]{{0,500}}> | \{{%[^{{}}]{{0,200}}%\}} | \s{{2,}} | \.{{4,}} | \*+/(?!\w) )
+           | \{{\{{[^{{}}]{{0,200}}\}}\}} | \$\{{\w+\}} | https?://[^\s<>"')\]]+ )
+       | (?P<gap> </?(?:br|p|li|div|td|th)\b[^<>]{{0,500}}> | \{{%[^{{}}]{{0,200}}%\}}
+           | \s{{2,}} | \.{{4,}} | \*/(?!\w) )
        | </?(?:{INLINE_TAGS})(?:\s[^<>]{{0,500}})?>
-       | !?\[(?=[^\[\]]{{1,200}}{_LINK_TARGET})
-       | {_LINK_TARGET} | \[\^\w{{1,20}}\]
-       | :[a-z]{{2,12}}:(?=`) | \A:(?=\w[^:]{{0,30}}:\s) | \\[a-z]{{2,12}}(?=\{{) | \*+ | (?<![a-z0-9_])_+ | (?<!_)_+(?![a-z0-9_])""",
+       | \[(?=[^\[\]]{{1,200}}{_LINK_TARGET}) | !(?=\[) | {_LINK_TARGET} | \[\^\w{{1,20}}\]    # Markdown links
+       | :[a-z]{{2,12}}:(?=`) | \A:(?=\w[^:]{{0,30}}:\s) | \\[a-z]{{2,12}}(?=\{{)            # reST and TeX
+       | \*+ | _(?<![a-z0-9_]_)_* | _(?<!__)_*+(?![a-z0-9])                                 # emphasis""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+# Most runs hold none of it.
+_MAY_HOLD_MARKUP = re.compile(r"[~<{*\[\\]|://|:`|^:|\s\s|\.\.|\b_|_\b")
 _LOOKALIKES = {"‐": "-", "−": "-", "’": "'", "‘": "'", "\u200b": "", "\u00ad": "", "\ufeff": "", "®": "", "™": ""}
 
 
 def without_markup(run: Run) -> Run:
     """What is struck out, a placeholder or an address leaves a word that means nothing."""
-    return run.replace(_ESCAPE, _unescaped).replace(
-        _MARKUP, lambda m: " x " if m["withdrawn"] else " " * bool(m["gap"])
-    )
+    run = run.replace(_ESCAPE, _unescaped)
+    if not _MAY_HOLD_MARKUP.search(run.text):
+        return run
+    return run.replace(_MARKUP, lambda match: " x " if match["withdrawn"] else " " * bool(match["gap"]))
 
 
 def _unescaped(match: re.Match[str]) -> str:

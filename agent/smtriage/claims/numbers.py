@@ -4,22 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from smtriage.claims.grammar import GRAMMAR
 from smtriage.claims.tokens import Token
 from smtriage.hardware import Hardware, Mention, parse_target
 
-# What may stand between a label and its number.
-_TOWARDS_A_CAPABILITY = frozenset(
-    "gpu generation arch is are has colon arrow of for on to in open close comma and slash semi dash hyphen min below up ptx "
-    "device name example both respectively build".split()
-)
-_REACH = {
-    "capability": _TOWARDS_A_CAPABILITY,
-    "major": frozenset(("colon", "min", "below", "is")),
-    "minor": frozenset(("close", "colon", "min", "below", "in", "open")),
-    "cuda": frozenset(("colon", "min", "open", "close")),
-    "unit": frozenset(("colon", "close", "per")),
-}
+# Each label, and what may stand between it and its number.
+_REACH = {label: frozenset(tags.split()) for label, tags in GRAMMAR["labels"].items()}
 _LISTING = frozenset(("comma", "slash", "and", "semi", "to", "hyphen", "dash", "ptx", "up"))
+_COUNTED = ("word", "device", "capability", "artifact", "gpu")
+_VERSION = re.compile(r"\d\d?(\.\d+)*")
 _CARD_NUMBER = re.compile(r"[1-5]0[5-9]0")
 _FARTHEST = 60
 
@@ -37,27 +30,29 @@ def read_numbers(tokens: Sequence[Token], heading: Sequence[Token], hardware: Ha
 
 def _term(token: Token, before: Sequence[Token], after: Sequence[Token], hardware: Hardware) -> Token | None:
     label = _label(before)
-    is_dotted = "." in token.text
     if label == "cuda":
-        return replace(token, tag="toolkit") if re.fullmatch(r"\d\d?(\.\d+)*", token.text) else None
+        return replace(token, tag="toolkit") if _VERSION.fullmatch(token.text) else None
     if label == "unit":
         return replace(token, tag="size")
     if label == "major":
         return _as_arch(token, f"{token.text}.{_minor(after)}", hardware)
-    counts_something = not is_dotted and after and after[0].tag in ("word", "device", "capability", "artifact", "gpu")
-    is_a_key = (
-        not token.text.isdigit()
-        and [t.tag for t in after[:2]] == ["colon", "gpu"]
-        and (token.quote or (before and before[-1].tag in ("open", "comma")))
-    )
-    is_both_numbers = label == "minor" and "," in token.text  # (major, minor) == (9, 0)
-    if (label == "capability" or is_both_numbers or is_a_key or _continues_a_list(before)) and not counts_something:
-        if term := _as_arch(token, token.text.replace("{", "(").replace("}", ")"), hardware):
-            return term
+    written = token.text.replace("{", "(").replace("}", ")")
+    if _is_a_capability(token, label, before, after) and (term := _as_arch(token, written, hardware)):
+        return term
+    # People leave the brand off a consumer card.
     if _CARD_NUMBER.fullmatch(token.text) and not (before and before[-1].tag in ("colon", "beside", "word", "hyphen")):
-        mentions = hardware.mentions(f"RTX {token.text}")
-        return replace(token, tag="gpu", mention=mentions[0]) if mentions else None
+        return next((replace(token, tag="gpu", mention=card) for card in hardware.mentions(f"RTX {token.text}")), None)
     return None
+
+
+def _is_a_capability(token: Token, label: str | None, before: Sequence[Token], after: Sequence[Token]) -> bool:
+    following = [other.tag for other in after[:2]]
+    if "." not in token.text and following[:1] and following[0] in _COUNTED:
+        return False
+    is_both_numbers = label == "minor" and "," in token.text  # (major, minor) == (9, 0)
+    starts_an_item = token.quote or (before and before[-1].tag in ("open", "comma"))
+    is_a_key = starts_an_item and not token.text.isdigit() and following == ["colon", "gpu"]  # {(9, 0): "H100"}
+    return bool(label == "capability" or is_both_numbers or is_a_key or _continues_a_list(before))
 
 
 def _label(before: Sequence[Token]) -> str | None:

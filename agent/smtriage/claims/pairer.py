@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 from smtriage.claims.claim import Claim, claims_between
+from smtriage.claims.corrections import doubting_corrections
 from smtriage.claims.grammar import LINKS, PAIRINGS, Link, Pairing, pattern
 from smtriage.claims.runs import Medium
 from smtriage.claims.sentences import Sentence
@@ -15,7 +16,7 @@ from smtriage.hardware import Hardware
 
 # These say where a value runs or lies, which leaves it free to be some GPU's architecture too.
 _ABOUT_THE_VALUE = ("runs", "cannot run", "inside", "outside")
-_CLOSE_BY = 100  # characters
+_IN_A_NAME = ("gpu", "generation", "device", "hyphen", "number", "slash", "comma", "open", "close")
 
 
 @dataclass(frozen=True)
@@ -57,32 +58,14 @@ def claims_in(sentences: Sequence[Sentence], heading: frozenset[str], medium: Me
         [claim for pair in _pairs(sentence) for claim in _claims(pair, following, heading, medium)]
         for sentence, following in pairwise([*sentences, Sentence([])])
     ]
-    owners = {
-        value: claim.subject for found in claims for claim in found if claim.subject.gpus for value in claim.values
-    }
-    for index, found in enumerate(claims):
-        for claim in found:
-            spare = [
-                *(token for near in sentences[index : index + 2] for token in _affirmed(near) if token not in owners),
-                *(
-                    token
-                    for token in _affirmed(sentences[index])
-                    if owners.get(token, token).gpus == claim.subject.gpus
-                ),
-            ]
-            yield replace(claim, stance="doubtful") if _is_corrected(claim, spare) else claim
+    return doubting_corrections(sentences, claims)
 
 
 def claims_of_existence(sentences: Sequence[Sentence], medium: Medium, hardware: Hardware) -> Iterator[Claim]:
     """To name a target is to claim that it exists."""
-    for sentence in sentences:
+    for sentence in (sentence for sentence in sentences if not NEGATIVE & sentence.tags):
         for index, token in enumerate(sentence.tokens):
-            if (
-                token.target
-                and token.tag == "arch"
-                and not hardware.exists(token.target)
-                and not NEGATIVE & sentence.tags
-            ):
+            if token.tag == "arch" and token.target and not hardware.exists(token.target):
                 stance = stance_of(sentence, (index, index + 1), stated=True)
                 if stance == "asserted" and medium != "prose" and "build" not in sentence.tags:
                     stance = "doubtful"
@@ -117,32 +100,21 @@ def _free_matches(shape: str, notation: str, link: Link, paired: set[int]) -> It
 
 
 def _claims(pair: _Pair, following: Sentence, heading: frozenset[str], medium: Medium) -> list[Claim]:
-    relation = pair.relation(heading)
+    sentence, link, relation = pair.sentence, pair.link, pair.relation(heading)
     subjects, values = pair.terms()
-    if not relation or not subjects:
+    if not relation or not subjects or (link.loose and _ends_another_string(sentence, subjects[-1], values[0])):
         return []
-    stance = stance_of(pair.sentence, pair.span, following, stated=pair.link.stated)
-    if stance == "asserted" and medium == "prose" and may_be_cited(pair.sentence, pair.span):
+    stance = stance_of(sentence, pair.span, following, stated=link.stated)
+    if stance == "asserted" and medium == "prose" and may_be_cited(sentence, pair.span):
         stance = "doubtful"
-    is_a_sentence = medium == "prose" or (medium == "data" and not pair.link.loose)
-    cues = pair.sentence.tags | (heading & {"ptx", "cubin"}) | ({"cubin"} if "build" in heading else set())
-    return claims_between(subjects, relation, values, cues, stance, is_a_sentence)
+    is_a_sentence = medium == "prose" or (medium == "data" and not link.loose)
+    # Correcting "is X, not Y" to "is Y, not Y" would help nobody.
+    rewritable = is_a_sentence and not sentence.fits("not [arch generation]")
+    cues = sentence.tags | (heading & {"ptx", "cubin"}) | ({"cubin"} if "build" in heading else set())
+    return claims_between(subjects, relation, values, cues, stance, rewritable)
 
 
-def _affirmed(sentence: Sentence) -> list[Token]:
-    return [sentence.tokens[match.start()] for match in pattern("(?<! not) arch").finditer(sentence.shape)]
-
-
-def _is_corrected(claim: Claim, spare: list[Token]) -> bool:
-    """The GPU's right architecture stands close by and belongs to no other: the text may be setting the pair right."""
-    return (claim.stance, claim.subject.tag, claim.value.tag, claim.relation) == (
-        "asserted",
-        "gpu",
-        "arch",
-        "is",
-    ) and any(
-        token.archs == claim.subject.archs
-        and abs(token.start - claim.value.start) < _CLOSE_BY
-        and ("." in token.text) == ("." in claim.value.text)
-        for token in spare
-    )
+def _ends_another_string(sentence: Sentence, subject: Token, value: Token) -> bool:
+    """As in `("it fails on H200", "sm_103")`, where only a name by itself would pair with the value."""
+    others = [token for token in sentence.tokens if token.quote == subject.quote and token.tag not in _IN_A_NAME]
+    return 0 != subject.quote != value.quote and len(others) > 1

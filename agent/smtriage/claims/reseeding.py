@@ -7,7 +7,8 @@ from smtriage.claims.formats import TEMPLATE_SUFFIXES
 _RESEEDS = re.compile(
     rf"""(?:^|/) (?: \.(?:claude|cursor|codex|gemini|agents|windsurf|clinerules|github/(?:instructions|agents))
                    | (?:[\w.-]*[_-])?templates? | prompts | skills ) /
-       | (?:^|/) (?: claude | agents? | gemini | skill | copilot-instructions | [\w.-]*template[\w.-]* ) (?:\.local)? \.md$
+       | (?:^|/) (?: claude | agents? | gemini | skill | copilot-instructions | [\w.-]*template[\w.-]* )
+         (?:\.local)? \.md$
        | \. (?: {"|".join(TEMPLATE_SUFFIXES)} | mdc | cursorrules | windsurfrules | prompt(?:\.\w+)? ) $""",
     re.IGNORECASE | re.VERBOSE,
 )

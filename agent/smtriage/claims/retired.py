@@ -30,7 +30,7 @@ class Retired:
     start: int
     end: int
     text: str
-    by_pattern: bool
+    spelling: str | None  # as the settings give it; none for a pattern's match
 
 
 def find_retired(text: str, facts: Sequence[TeamFact]) -> list[Retired]:
@@ -45,14 +45,14 @@ def judge_retired(found: Retired, block: Block, sentences: Sequence[Sentence], h
     surroundings = [*block.siblings(10 if in_a_record else 0), *block.ancestors()]
     runs = [run for near in surroundings for run in (near.run, near.key) if run]
     nearby = _SEPARATORS.sub(" ", " ".join(run.text[:_SEARCHED_AROUND] for run in runs)).lower()
-    if not found.by_pattern and not all(word in nearby for word in _SEPARATORS.split(fact.subject.lower())):
+    if found.spelling and not all(word in nearby for word in _SEPARATORS.split(fact.subject.lower())):
         # Of another GPU, the same value may well be true.
         if any(mention.gpus and mention.text.lower() not in nearby for mention in hardware.mentions(fact.subject)):
             return None
         stance = "doubtful" if stance == "asserted" else stance
-    message = f"{fact.subject} is {fact.value}, not {' '.join(found.text.lower().split())}"
+    message = f"{fact.subject} is {fact.value}, not {found.spelling or found.text}"
     at = Token("word", found.text, found.start, found.end)
-    fix = fact.value if block.run.medium == "prose" and not found.by_pattern else None
+    fix = fact.value if block.run.medium == "prose" and found.spelling else None
     verdict = Verdict(at, message, fact.source or "your settings", fix, doubtful=stance == "doubtful")
     return None if stance == "quoted" else verdict
 
@@ -73,12 +73,12 @@ def _stance(found: Retired, sentences: Sequence[Sentence]) -> Stance:
 def _occurrences(text: str, fact: TeamFact) -> Iterator[Retired]:
     right = [match.span() for match in _plain(fact.value).finditer(text)]
     covered = {offset for start, end in right for offset in range(start, end)}
-    plain = [(_plain(value), False) for value in fact.retired]
-    for expression, by_pattern in (*plain, *((_compiled(p, fact.subject), True) for p in fact.retired_patterns)):
+    plain = [(_plain(value), value) for value in fact.retired]
+    for expression, spelling in (*plain, *((_compiled(p, fact.subject), None) for p in fact.retired_patterns)):
         for match in expression.finditer(text):
             start, end = match.span()
             if start < end and not covered.issuperset((start, end - 1)):
-                yield Retired(fact, start, end, match.group(0), by_pattern)
+                yield Retired(fact, start, end, match.group(0), spelling)
 
 
 @cache

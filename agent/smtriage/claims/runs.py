@@ -1,6 +1,7 @@
 """What every format is lowered to: runs of text that keep their offsets, nested in blocks."""
 
 import re
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,6 +10,9 @@ from typing import Literal
 Medium = Literal["prose", "data", "code"]
 
 MAX_DEPTH = 40
+MAX_RUN_CHARACTERS = 8_000
+
+_PART = re.compile(r"(?s).{1,4000}(?:\Z|[.。}>]\s)|.{1,4000}(?:[\s,]|。)|.{1,4000}")
 
 
 @dataclass(eq=False, slots=True)
@@ -25,17 +29,18 @@ class Run:
 
     def replace(self, pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str] = lambda _: "") -> "Run":
         pieces: list[str] = []
-        offsets: list[int] = []
+        offsets = array("I")
         position = 0
         for match in pattern.finditer(self.text):
             new = replacement(match)
             pieces += self.text[position : match.start()], new
-            offsets += self.offsets[position : match.start()]
-            offsets += [self.offsets[match.start()] for _ in new]
+            offsets.extend(self.offsets[position : match.start()])
+            offsets.extend(self.offsets[match.start()] for _ in new)
             position = match.end()
         if not pieces:
             return self
-        return Run("".join(pieces) + self.text[position:], [*offsets, *self.offsets[position:]], self.medium)
+        offsets.extend(self.offsets[position:])
+        return Run("".join(pieces) + self.text[position:], offsets, self.medium)
 
     def find_all(self, pattern: re.Pattern[str], group: int = 0) -> list["Run"]:
         return [self.cut(*match.span(group)) for match in pattern.finditer(self.text)]
@@ -57,11 +62,14 @@ class Block:
         return cls(Run("", ()), list(children), is_row=is_row)
 
     def descendants(self) -> list["Block"]:
-        """In reading order. Each learns where it stands."""
+        """In reading order. Each learns where it stands, and a very long one is cut into parts."""
         found = []
         for index, child in enumerate(self.children):
             child.parent, child.index = self, index
             found.append(child)
+            if len(child.run.text) > MAX_RUN_CHARACTERS:
+                child.children[:0] = map(Block, child.run.find_all(_PART))
+                child.run = child.run.cut(0, 0)
             if child.children:
                 found += child.descendants()
         return found

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from smtriage.claims.grammar import pattern, shape_of
+from smtriage.claims.grammar import GRAMMAR, pattern, shape_of
 from smtriage.claims.numbers import read_numbers
 from smtriage.claims.runs import Block, Run
 from smtriage.claims.tokens import Token, tokenize
@@ -11,12 +11,9 @@ from smtriage.hardware import Hardware
 
 MAX_SENTENCE_WORDS = 200
 _HEADING_WORDS = 8
-
-_PRONOUN = """(^ | [semi dash but] | comma and | comma (?= it capability))
-    (?P<pronoun> (it device? | ^ device) (?= [is has capability]) | ^ (?= is arch | capability (is arch | arch comma)))"""
+_RECENT_CHARACTERS = 200
 _RIVALS = ("artifact", "cubin", "build", "other", "rival", "arch", "not", "min")
-_RANGE_LEFT_OPEN = "[outside inside] word{0,2} range (?! of? open? from? arch)"
-_RANGE = "arch (to | below [word capability]{1,2} below) arch"
+_REFERENCES = GRAMMAR["references"]
 
 
 @dataclass(eq=False)
@@ -86,12 +83,12 @@ class Reading:
             yield sentence
 
     def _with_range(self, sentence: Sentence) -> Sentence:
-        if found := pattern(_RANGE).search(sentence.shape):
+        if found := pattern(_REFERENCES["range"]).search(sentence.shape):
             self._last_range = sentence.tokens[found.start() : found.end()]
-        elif self._last_range and (left_open := pattern(_RANGE_LEFT_OPEN).search(sentence.shape)):
-            if 0 < sentence.tokens[0].start - self._last_range[-1].end < MAX_SENTENCE_WORDS:
-                cut = left_open.end()
-                return Sentence.of(sentence.tokens[:cut], self._last_range, sentence.tokens[cut:])
+            return sentence
+        is_recent = self._last_range and 0 < sentence.tokens[0].start - self._last_range[-1].end < _RECENT_CHARACTERS
+        if is_recent and (left_open := pattern(_REFERENCES["the_range"]).search(sentence.shape)):
+            return Sentence.of(sentence.tokens[: left_open.end()], self._last_range, sentence.tokens[left_open.end() :])
         return sentence
 
 
@@ -115,7 +112,7 @@ def _between_stops(tokens: list[Token]) -> Iterator[list[Token]]:
 
 def _with_antecedent(sentence: Sentence, earlier: list[Token]) -> Sentence:
     """A pronoun means the GPU before it, if there is only one and nothing else that it could mean."""
-    found = pattern(_PRONOUN).search(sentence.shape)
+    found = pattern(_REFERENCES["pronoun"]).search(sentence.shape)
     if not found:
         return sentence
     start, end = found.span("pronoun")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from smtriage.claims.grammar import WORDS
+from smtriage.claims.grammar import WORDS, phrases_in
 from smtriage.claims.markup import without_markup
 from smtriage.claims.runs import Run
 from smtriage.hardware import Arch, Gpu, Hardware, Mention, Target
@@ -124,7 +124,7 @@ def _lexicon() -> tuple[dict[str, tuple[str, ...]], set[str]]:
     features = WORDS["features"] | WORDS["number_formats"]
     lexicon, beginnings = {}, set[str]()
     for tags, listed in (WORDS["tags"] | {f"feature:{name}": words for name, words in features.items()}).items():
-        for phrase in re.split(r",\s", listed.strip()):
+        for phrase in phrases_in(listed):
             pieces = [piece[0].lower() for piece in _PIECE.finditer(phrase)]
             lexicon["".join(pieces)] = tuple(tags.split())
             beginnings.update("".join(pieces[:count]) for count in range(1, len(pieces)))

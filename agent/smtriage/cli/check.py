@@ -1,7 +1,6 @@
 """smtriage check"""
 
 import sys
-from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from smtriage.cli import terminal
+from smtriage.edits import unified_diff, write_atomically
 from smtriage.errors import InputError
 from smtriage.files import MAX_TEXT_BYTES, Document, find_files
 
@@ -41,47 +41,51 @@ def command(
     format: Annotated[Format, typer.Option(help="How to print the findings.")] = Format.text,
 ) -> None:
     """Find wrong GPU facts in docs, playbooks, templates and source."""
-    from smtriage.edits import unified_diff, write_atomically
     from smtriage.jobs import baseline as baselines
-    from smtriage.jobs.check import check, fixes
+    from smtriage.jobs.check import check
     from smtriage.settings import load_settings
 
     settings = load_settings()
-    inputs: Sequence[Path | Document] = [_standard_input() if path == "-" else Path(path) for path in paths or ["."]]
     if (fix or diff) and "-" in (paths or ()):
         raise InputError("--fix and --diff need files, not standard input.")
     if write_baseline and (baseline or since or fix or diff):
         raise InputError("--write-baseline accepts every finding, so it does not go with --baseline, --since or --fix.")
-    if force_exclude:
-        inputs = [
-            one for one in inputs if isinstance(one, Document) or find_files([one], settings.exclude, settings.root)
-        ]
-        if not inputs:
-            return
+    inputs = [
+        _standard_input() if path == "-" else Path(path)
+        for path in paths or ["."]
+        if path == "-" or not force_exclude or find_files([Path(path)], settings.exclude, settings.root)
+    ]
+    if not inputs:
+        return
 
     def run() -> "CheckReport":
         with terminal.showing_progress("Finding files"):
             return check(*inputs, since=since, baseline=baseline, settings=settings)
 
     report = run()
-    if fix and not diff and (corrections := list(fixes(report.findings))):
-        for before, after in corrections:
-            write_atomically(Path(before.path), after.data)
-            terminal.notice(f"corrected {before.path}")
+    if fix and not diff and _corrected(report):
         report = run()
     for notice in report.notices:
         terminal.notice(notice)
     if write_baseline:
         baselines.write_baseline(write_baseline, report.findings)
-        terminal.notice(f"wrote {write_baseline}; findings accepted: {len(report.findings)}")
+        terminal.notice(f"{write_baseline} now accepts what was found: {len(report.findings):,} in all.")
         return
-    if (
-        result := b"".join(unified_diff(*pair) for pair in fixes(report.findings))
-        if diff
-        else _rendered(report, format)
-    ):
+    if result := _patch(report) if diff else _rendered(report, format):
         terminal.show(result)
-    raise typer.Exit(any(strict or finding.severity == "error" for finding in report.findings))
+    raise typer.Exit(int(any(strict or finding.severity == "error" for finding in report.findings)))
+
+
+def _corrected(report: "CheckReport") -> bool:
+    corrections = list(report.corrections())  # all are worked out before any file is written
+    for before, after in corrections:
+        write_atomically(Path(before.path), after.data)
+        terminal.notice(f"corrected {before.path}")
+    return bool(corrections)
+
+
+def _patch(report: "CheckReport") -> bytes:
+    return b"".join(unified_diff(before, after) for before, after in report.corrections())
 
 
 def _standard_input() -> Document:

@@ -1,6 +1,5 @@
 """Find wrong GPU facts in files, and correct those that have one right answer."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,10 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from smtriage import progress
-from smtriage.claims import SUMMARIES, check_document
+from smtriage.claims import SUMMARIES, TooLarge, check_document
 from smtriage.edits import apply_edits
 from smtriage.errors import InputError
-from smtriage.files import Document, find_files, read_document, read_documents
+from smtriage.files import Document, find_requested_files, read_document, read_documents
 from smtriage.findings import Finding
 from smtriage.hardware import load_hardware
 from smtriage.jobs.baseline import not_in_baseline
@@ -29,6 +28,16 @@ class CheckReport:
     findings: list[Finding]  # the copies of one fact together, and those that re-seed first
     notices: list[str]
 
+    def corrections(self) -> Iterator[tuple[Document, Document]]:
+        """Each file on disk that has something to fix, as it is and as it would be."""
+        by_path = defaultdict(list)
+        for finding in self.findings:
+            if finding.fix is not None:
+                by_path[finding.path].append((finding, finding.fix))
+        for path, fixes in by_path.items():
+            document = read_document(Path(path))
+            yield document, apply_edits(document, [finding.edit(document, fix) for finding, fix in fixes])
+
 
 def check(
     *paths: str | Path | Document,
@@ -45,13 +54,16 @@ def check(
         return list(chain(*apply_ignores(document, found, RULES)))
 
     named = [Path(path) for path in paths or ["."] if not isinstance(path, Document)]
-    on_disk = _files(named, settings)
+    on_disk = find_requested_files(named, settings.exclude, settings.root)
     change = Change(since, _folder_of(named)) if since is not None else None
     files, findings, notices = 0, [], list[str]()
     given = (path for path in paths if isinstance(path, Document))
     for document in chain(given, read_documents(progress.counted(on_disk, "Checking files"), notices)):
-        files += 1
-        findings += findings_in(document)
+        try:
+            findings += findings_in(document)
+            files += 1
+        except TooLarge as error:
+            notices.append(str(error))
     if not files:
         raise InputError("; ".join(["there is no text file to check", *notices[:3]]))
     if change:
@@ -59,35 +71,6 @@ def check(
     if baseline is not None:
         findings = not_in_baseline(Path(baseline), findings)
     return CheckReport(files, _grouped(findings), notices)
-
-
-def fixes(findings: Sequence[Finding]) -> Iterator[tuple[Document, Document]]:
-    """Each file that the findings can correct, as it is and as it would be."""
-    by_path = defaultdict(list)
-    for finding in findings:
-        if finding.fix is not None:
-            by_path[finding.path].append(finding)
-    for path, fixable in by_path.items():
-        document = read_document(Path(path))
-        yield document, apply_edits(document, [finding.edit(document, finding.fix or "") for finding in fixable])
-
-
-def _files(paths: Sequence[Path], settings: Settings) -> list[Path]:
-    """Excludes prune a search. What the user names is read all the same."""
-    found = (
-        find_files([path], () if _is_excluded(path, settings) else settings.exclude, settings.root) for path in paths
-    )
-    return list({os.path.abspath(path): path for path in chain.from_iterable(found)}.values())
-
-
-def _is_excluded(path: Path, settings: Settings) -> bool:
-    if not path.is_dir():
-        return True
-    if not settings.exclude or path.resolve() == settings.root.resolve():
-        return False
-    from pathspec import GitIgnoreSpec
-
-    return GitIgnoreSpec.from_lines(settings.exclude).match_file(f"{os.path.relpath(path, settings.root)}/")
 
 
 def _folder_of(paths: Sequence[Path]) -> Path:

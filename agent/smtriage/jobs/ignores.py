@@ -45,9 +45,9 @@ def apply_ignores(
 
 
 def _ignores_in(document: Document) -> Iterator[tuple[int, _Ignore]]:
-    if b"smtriage" not in document.data.replace(b"\0", b"").lower():
-        return
     text = document.text
+    if "riage:" not in text and "RIAGE:" not in text:
+        return
     for match in _COMMENT.finditer(text):
         line, column = document.position(match.start())
         if match["file"]:

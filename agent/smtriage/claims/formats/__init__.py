@@ -47,7 +47,11 @@ def _read_markdown(run: Run) -> list[Block]:
 
 def _fence_reader(language: str) -> Reader:
     # Markdown inside Markdown could nest without end.
-    return read_plain if reader_for(language) is _read_markdown or language == "ipynb" else reader_for(language)
+    reader = reader_for(language)
+    if reader is _read_markdown or language == "ipynb":
+        return read_plain
+    # Whatever it looks like, a fence in no known language may be run.
+    return (lambda run: reader(run.read_as("code"))) if reader is read_unknown and language != "text" else reader
 
 
 def _read_diff(run: Run) -> list[Block]:

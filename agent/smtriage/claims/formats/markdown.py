@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from smtriage.claims.formats import tables
 from smtriage.claims.formats.html import read_html
-from smtriage.claims.formats.plain import BOLD_LINE, LINE, add_lines
+from smtriage.claims.formats.plain import BOLD_LINE, LINE, add_lines, read_plain
 from smtriage.claims.runs import Block, Outline, Run
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?\n)\1[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -31,7 +31,10 @@ def read_markdown(run: Run, reader_for: Callable[[str], Reader]) -> list[Block]:
         run = run.cut(front.end())
     starts = [0, *accumulate(len(line) + 1 for line in run.text.split("\n"))]
     # A carriage return that a notebook holds would count as a line's end.
-    for token in _parser().parse(run.text.replace("\r", " ")):
+    tokens = _parser().parse(run.text.replace("\r", " "))
+    if any(token.level >= _parser().options.maxNesting - 1 for token in tokens):
+        return [*outline.blocks, *read_plain(run)]  # markdown-it has dropped what lies deeper
+    for token in tokens:
         if token.map and token.type in _LEAVES:
             first, last = token.map
             if token.type == "fence":

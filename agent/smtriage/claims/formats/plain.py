@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from smtriage.claims.formats import tables
 from smtriage.claims.runs import Block, Outline, Run
 
 LINE = re.compile(r"[^\n]+")
-BULLET = re.compile(r"[ \t]*(?:(?:[-*+•]|\d{1,3}[.)])[ \t]+(?:\[[ xX]\] )?)?")
+_MARGIN = re.compile(r"[ \t]*(?:(?:[-*+•]|\d{1,3}[.)])[ \t]+(?:\[[ xX]\] )?)?")
 BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*:?\s*")
 _PARAGRAPH = re.compile(r"(?:^[^\S\n]*\S[^\n]*\n?)+", re.MULTILINE)
 _FIELD = re.compile(r"\s*(?:[*`:\"]{0,2}\w[^:：=(),\n]{0,48}(?:\([^()\n]{1,30}\)\W{0,3})?(?::[*\s]|：|=| -> | → ))")
@@ -47,7 +47,7 @@ def add_lines(outline: Outline, paragraph: Run, base: float = 0) -> None:
     """A line that ends in a colon takes the lines below it, as one that is indented less does."""
     if not (outline.last and _introduces(outline.last.run)):
         outline.close(base + len(paragraph.text) - len(paragraph.text.lstrip()) - 0.3)
-    lines = [line for line in paragraph.find_all(LINE) if not tables.RULE.fullmatch(line.text[:200])]
+    lines = [line for line in paragraph.find_all(LINE) if not tables.RULE.fullmatch(line.text)]
     if tables.is_comma_separated(lines):
         outline.attach(base, tables.guess_table([tables.separated_cells(line) for line in lines]))
         return
@@ -55,9 +55,14 @@ def add_lines(outline: Outline, paragraph: Run, base: float = 0) -> None:
         if isinstance(piece, Block):
             outline.attach(base + 0.5, piece)
             continue
-        marker = BULLET.match(piece.text)[0]  # type: ignore[index]
+        marker = _margin(piece.text)
         indent = len(marker) - len(marker.lstrip()) + (0.5 if marker.strip() else 0)
         outline.add(base + indent - 0.25 * (_introduces(piece) and not marker.strip()), Block(piece.cut(len(marker))))
+
+
+def _margin(line: str) -> str:
+    """Its indentation and its bullet."""
+    return next(_MARGIN.finditer(line))[0]
 
 
 def _introduces(run: Run) -> bool:
@@ -66,7 +71,7 @@ def _introduces(run: Run) -> bool:
 
 def _statements(paragraph: Run) -> Iterator[Run | Block]:
     """Tables, and text with its wrapped lines joined. A bullet or a field starts anew."""
-    spans = [match.span() for match in LINE.finditer(paragraph.text) if not tables.RULE.fullmatch(match[0][:200])]
+    spans = [match.span() for match in LINE.finditer(paragraph.text) if not tables.RULE.fullmatch(match[0])]
     celled = [(span, tables.cells_in(paragraph.cut(*span))) for span in spans]
     for is_table, group in groupby(celled, lambda line: len(line[1]) > 1):
         lines = list(group)
@@ -74,9 +79,9 @@ def _statements(paragraph: Run) -> Iterator[Run | Block]:
             yield tables.guess_table([cells for _, cells in lines])
             continue
         first = lines[0][0][0]
-        for ((_, end), _), ((start, next_end), _) in zip(lines, lines[1:], strict=False):
+        for ((_, end), _), ((start, next_end), _) in pairwise(lines):
             line = paragraph.text[start:next_end]
-            if _FIELD.match(line) or BULLET.match(line)[0].strip() or _stands_alone(paragraph.text, first, end, line):  # type: ignore[index]
+            if _FIELD.match(line) or _margin(line).strip() or _stands_alone(paragraph.text, first, end, line):
                 yield paragraph.cut(first, end)
                 first = start
         yield paragraph.cut(first, lines[-1][0][1])

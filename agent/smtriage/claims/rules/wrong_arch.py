@@ -7,7 +7,13 @@ from smtriage.claims.rules.verdict import Rule, Verdict, architectures, either, 
 from smtriage.claims.tokens import Token
 from smtriage.hardware import Arch, Hardware, Target, runs_on
 
-_NUMBER = re.compile(r"(?P<major>\d+)(?P<between>[._]|,\s*)\d(?P<suffix>[af]?)|(?P<whole>\d+)(?P<after>[af]?)", re.I)
+_CONTRASTS = {
+    "is": "not {said}",
+    "at least": "below {said}",
+    "between": "outside {first} to {last}",
+    "family": "outside the {said} family",
+}
+_NUMBER = re.compile(r"(?P<major>\d+)(?P<between>[._]|,\s*)\d(?P<suffix>[af]?)|\d+(?P<after>[af]?)", re.I)
 
 
 def judge(claim: Claim, hardware: Hardware) -> Verdict | None:
@@ -17,8 +23,8 @@ def judge(claim: Claim, hardware: Hardware) -> Verdict | None:
     if any(_fits(arch, claim, hardware) for arch in subject.archs):
         return None
     said = either([named(term) for term in claim.values])
-    contrast = {"is": f"not {said}", "family": f"outside the {said} family", "at least": f"below {said}"}
-    message = f"{named(subject)} is {architectures(subject)}, {contrast.get(claim.relation, 'outside that range')}"
+    contrast = _CONTRASTS[claim.relation].format(said=said, first=named(claim.values[0]), last=named(claim.values[-1]))
+    message = f"{named(subject)} is {architectures(subject)}, {contrast}"
     has_one_answer = claim.relation == "is" and len(claim.values) == 1 and len(architectures(subject).split()) == 1
     fix = _respelled(value, hardware.archs[subject.archs[0].current_sm]) if has_one_answer else None
     return Verdict(value, message, source_of(subject), fix, doubtful=_names_a_family(claim))
@@ -42,7 +48,7 @@ def _fits(arch: Arch, claim: Claim, hardware: Hardware) -> bool:
 
 
 def _names_a_family(claim: Claim) -> bool:
-    """Kernel libraries write SM100 for all that runs sm_100f code, as in "SM100 (B200, B300)"."""
+    """Kernel libraries write SM100 for every GPU that runs sm_100f code, and then list those GPUs."""
     families = {
         sm
         for term in claim.values
@@ -60,12 +66,13 @@ def _respelled(value: Token, arch: Arch) -> str | None:
     if not value.target or "0x" in value.text.lower():
         return None
     right = Target(arch.sm, value.target.suffix if value.target.suffix in arch.first_toolkit else "")
+    is_a_macro_value = f"{value.target.sm:02}0" in value.text  # __CUDA_ARCH__ is ten times the architecture
 
     def respell(match: re.Match[str]) -> str:
         suffix = (match["suffix"] or match["after"]) if right.suffix else ""
         if match["major"]:
             return f"{right.major}{match['between']}{right.minor}{suffix}"
-        return f"{right.sm * int(match['whole']) // value.target.sm if value.target else ''}{suffix}"
+        return f"{right.sm}{'0' if is_a_macro_value else ''}{suffix}"
 
     return _NUMBER.sub(respell, value.text, count=1)
 
@@ -74,6 +81,6 @@ RULE = Rule(
     "wrong-arch",
     "A GPU or a generation is paired with an architecture that is not its own.",
     "arch",
-    ("is", "at least", "between", "family"),
+    tuple(_CONTRASTS),
     judge,
 )

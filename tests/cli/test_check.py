@@ -1,0 +1,101 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+WRONG = "It fails on B300 (sm_120).\n"
+
+
+def test_the_stale_template_is_caught_fixed_and_then_clean(smtriage, workspace):
+    shutil.copytree(ROOT / "examples/docs", workspace, dirs_exist_ok=True)
+    result = smtriage("check", "--format", "json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["schema"], report["files"]) == (1, 1, 2)
+    assert [(f["path"], f["line"], f["fix"], f["reseeds"]) for f in report["findings"]] == [
+        (".claude/commands/status-board.md", 11, "sm_103", True)
+    ]
+    result = smtriage("check", "--fix")
+    assert (result.returncode, result.stdout) == (0, "Checked 2 files: no wrong facts.\n")
+    assert "B300 (<code>sm_103</code>)" in (workspace / ".claude/commands/status-board.md").read_text()
+
+
+def test_diff_changes_nothing_and_applies_as_fix_would(smtriage, write, git):
+    before = b"\xef\xbb\xbfcaf\xe9\r\nB300 is sm_120.\r\nsm_100a runs on B300."
+    path = write("my notes.md", before)
+    result = smtriage("check", "--fix", "--diff", text=False)
+    assert (result.returncode, path.read_bytes()) == (1, before)
+    git("apply", stdin=result.stdout)
+    assert path.read_bytes() == before.replace(b"sm_120", b"sm_103")
+
+
+def test_warnings_fail_only_when_strict(smtriage):
+    statuses = [
+        smtriage("check", "-", *flags, stdin="FP8 is supported on A100.").returncode for flags in ([], ["--strict"])
+    ]
+    assert statuses == [0, 1]
+
+
+def test_a_baseline_is_written_and_then_accepts(smtriage, write):
+    write("a.md", WRONG)
+    assert smtriage("check", "--write-baseline", "base.json").returncode == 0
+    result = smtriage("check", "--baseline", "base.json", "--format", "sarif")
+    assert (result.returncode, json.loads(result.stdout)["runs"][0]["results"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [(["missing"], "no such file"), ([], "no text file"), (["-"], "holds no text"), (["-", "--fix"], "need files")],
+)
+def test_unusable_input_exits_2(smtriage, arguments, words):
+    result = smtriage("check", *arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr
+
+
+def test_heavy_libraries_stay_unloaded(write):
+    write("a.md", WRONG)
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import smtriage.__main__"
+    result = subprocess.run([sys.executable, "-c", script, "check", "a.md"], capture_output=True, text=True)
+    loaded = {name.partition(".")[0] for name in result.stdout.split()}
+    assert "markdown_it" in loaded
+    assert loaded.isdisjoint(
+        {
+            "langchain",
+            "langchain_openai",
+            "openai",
+            "mcp",
+            "dbos",
+            "github3",
+            "slack_bolt",
+            "rich",
+            "tree_sitter",
+            "yaml",
+        }
+    )
+
+
+@pytest.mark.integration
+def test_the_hook_through_real_pre_commit(write, git, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path_factory.mktemp("pre-commit")))
+    revision = git("-C", str(ROOT), "rev-parse", "HEAD").strip()
+    write(
+        ".pre-commit-config.yaml",
+        json.dumps({"repos": [{"repo": str(ROOT), "rev": revision, "hooks": [{"id": "smtriage-check"}]}]}),
+    )
+    write("smtriage.toml", 'exclude = ["old/"]')
+    subprocess.run([sys.executable, "-m", "pre_commit", "install", "--install-hooks"], check=True)
+
+    def commit(name, text):
+        write(name, text)
+        git("add", "--all")
+        git("commit", "--message=change")
+
+    commit("a.md", "B300 is sm_103.")
+    commit("old/a.md", WRONG)
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        commit("a.md", WRONG)
+    assert b"B300 is sm_103, not sm_120" in refusal.value.stderr
