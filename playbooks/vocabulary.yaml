@@ -46,6 +46,9 @@ feature: ['{feature-tcgen05}', '{feature-wgmma}', '{feature-tma}', '{feature-clu
 not: ['\bnot', 'n.t', '\bno longer', '\bcannot']
 yet: ['(?: (?:yet|currently|be|been|officially|natively|fully))*']
 supported: ['supported', 'implemented', 'available', 'compatible', 'enabled', 'allowed', 'recogni[sz]ed']
+turning-away: ['\b(?:not|no|cannot|only|unknown|undefined|unhandled|unexpected|invalid|mismatch|supports?|requires?|must|rejects?|refus\w+)\b', 'n.t\b']
+some-architecture: ['\bsm[ _]?\d{2,3}[af]?(?:\b|_f)', '(?:{capability}|\bcapability|\barch)\W{1,3}{number}']
+about-the-input: ['head|_dim|\bdim\b|dtype|size|shape|stride|contiguous|align|\btile|layout|divisible|tensors?\b[^r ]']
 compiler: ['\bnvcc', 'ptxas', 'nvrtc', 'nvlink (?:fatal|error)', 'nvjitlink', '\bnvvm', '\bclang', '\bllvm', '\bcicc', 'fatbinary']
 other-architecture:
   - 'model.{0,12}architecture|architectures?\W{1,4}\w*For[A-Z]\w+|gguf|checkpoint'
@@ -72,9 +75,9 @@ prose:
 common-word:
   - 'an?|the|is|are|was|be|been|to|of|in|on|at|by|for|with|from|and|or|as|it|its|this|that|when|while|has|have|during'
   - '\w*error|exception|failed|fatal|file|line|cuda|torch|python\d?|occurred|encountered|\d+'
-quoted-error: ['\w(?:Error|Exception)\b:? \S', '\.\w{1,3}:\d+', '(?-i:[A-Z]+_[A-Z_]*(?:ERROR|STATUS)_)']
+quoted-error: ['\w(?:Error|Exception)\b:? \S', '\.\w{1,3}:[\d<N]', '(?-i:[A-Z]+_[A-Z_]*(?:ERROR|STATUS)_)']
 command: ['^\s*(?:[$#>] |--|(?:sudo|gh|git|pip3?|uv|docker|kubectl|ssh|srun|sbatch|scontrol|export|python3?|curl|grep|cd|ls|bash)\s)']
-no-workaround: ['\bno (?:known |simple |easy )?(?:work-?around|fix|flag)', '\bwork-?around\W{1,6}none', 'cannot be worked around', 'nothing (?:we|you) can do', '没有.{0,4}(?:办法|方法|方案)']
+no-workaround: ['\bno (?:\w+ )?(?:work-?around|fix)\b', '\bwork-?around\W{1,6}none', 'cannot be worked around', 'nothing (?:we|you) can do', '没有.{0,4}(?:办法|方法|方案)']
 blames-gate-excludes-arch: ['\b(?:allow|white)-?list', '\b(?:arch|architecture|range|capability|version|sm)[ -](?:check|gate|guard|assert\w*)', '\b(?:check|assert\w*|gate) (?:\w+ ){0,2}(?:rejects|excludes|omits|is too narrow)']
 blames-binary-missing-arch: ['\b(?:not|never) (?:been )?(?:built|compiled) for\b', '\b(?:no|missing|lacks?) (?:\S+ )?(?:cubins?|kernel images?|sass)\b']
 blames-toolkit-too-old: ['\b(?:toolkit|nvcc|ptxas|compiler) (?:\w+ ){0,2}(?:too old|outdated|predates)', '\b(?:old|outdated|stale) (?:cuda|toolkit|nvcc|ptxas)\b']

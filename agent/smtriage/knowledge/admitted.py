@@ -24,7 +24,6 @@ _RANGE_BETWEEN = re.compile(r"\)?\s*(?:-|–|~|to|through)\s*\(?", re.IGNORECASE
 class Admitted:
     archs: frozenset[Arch]
     open_ended: bool  # a minimum
-    suffixes: frozenset[str]
 
 
 @dataclass(frozen=True, order=True)
@@ -32,7 +31,6 @@ class _Value:
     start: int
     end: int
     sms: tuple[int, ...]
-    suffix: str = ""
 
 
 def read_admitted(text: str, hardware: Hardware) -> Admitted | None:
@@ -56,28 +54,27 @@ def read_admitted(text: str, hardware: Hardware) -> Admitted | None:
             listed |= {sm for sm in every if sm >= min(value.sms)}
             open_ended = True
         else:
-            listed |= set(value.sms)
+            listed |= _first_family(value, hardware)
     listed -= {sm for exception in exceptions for value in _values(exception, hardware) for sm in value.sms}
     archs = frozenset(hardware.archs[sm] for sm in listed if sm <= ceiling)
-    return Admitted(archs, open_ended and ceiling == max(every), frozenset(value.suffix for value in values))
+    return Admitted(archs, open_ended and ceiling == max(every))
 
 
 def _values(text: str, hardware: Hardware) -> list[_Value]:
-    named = [
-        _Value(
-            found.start, found.end, tuple(arch.sm for arch in found.archs), found.target.suffix if found.target else ""
-        )
-        for found in hardware.mentions(text)
-        if found.archs
-    ]
+    named = [_Value(m.start, m.end, tuple(arch.sm for arch in m.archs)) for m in hardware.mentions(text) if m.archs]
     bare = [value for value in _numbers(text, hardware) if not any(n.start <= value.start < n.end for n in named)]
     return sorted([*named, *bare])
+
+
+def _first_family(value: _Value, hardware: Hardware) -> set[int]:
+    """Of a generation with several: "needs Blackwell" promises nothing to the others."""
+    return set(value.sms) & hardware.family_of(hardware.archs[min(value.sms)])
 
 
 def _numbers(text: str, hardware: Hardware) -> Iterator[_Value]:
     for number in _NUMBER.finditer(text):
         target, major = parse_target(number[0]), _MAJOR.fullmatch(number[0])
         if target and target.sm in hardware.archs:
-            yield _Value(*number.span(), (target.sm,), target.suffix)
+            yield _Value(*number.span(), (target.sm,))
         elif major and (members := tuple(sm for sm in hardware.archs if sm // 10 == int(major[1]))):
             yield _Value(*number.span(), members)

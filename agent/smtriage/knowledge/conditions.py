@@ -33,6 +33,10 @@ def all_hold(conditions: Iterable[str], situation: Situation) -> bool:
     return all(holds(condition, situation) for condition in conditions)
 
 
+def _stands_in(text_of: Callable[[Situation], str]) -> Callable[[Situation, str], Answer]:
+    return lambda situation, written: bool(pattern(written).search(text_of(situation)))
+
+
 def _features(situation: Situation, names: str) -> list[Feature]:
     known = situation.hardware.features
     if unknown := [name for name in names.split() if name not in known]:
@@ -85,7 +89,9 @@ def _about_admitted(question: Callable[[Situation, Arch, set[int]], bool]) -> Ca
 
 
 def _runs_admitted_code(situation: Situation, arch: Arch, admitted: set[int]) -> bool:
-    return any(sm <= arch.sm for sm in situation.hardware.family_of(arch) & admitted)
+    """A sibling with more shared memory may be admitted for that very reason."""
+    siblings = (situation.hardware.archs[sm] for sm in situation.hardware.family_of(arch) & admitted)
+    return any(sibling.sm <= arch.sm and sibling.shared_memory <= arch.shared_memory for sibling in siblings)
 
 
 def _gpu_has_older_sibling(situation: Situation, _: str) -> Answer:
@@ -152,10 +158,12 @@ def _cause(situation: Situation, names: str) -> Answer:
 
 
 def _is_known(situation: Situation, what: str) -> Answer:
-    """Any of these: the GPU, the toolkit, the driver, or a role."""
+    """Any of these: the GPU, the toolkit, the driver, the source or binaries to look into, or a role."""
     environment = situation.environment
     known = {
         "gpu": situation.arch,
+        "source": environment.repo,
+        "binaries": environment.repo or environment.installed,
         "toolkit": situation.toolkit,
         "driver": environment.driver or environment.driver_cuda,
     }
@@ -163,9 +171,10 @@ def _is_known(situation: Situation, what: str) -> Answer:
 
 
 CONDITIONS: dict[str, Callable[[Situation, str], Answer]] = {
-    "says": lambda situation, written: bool(pattern(written).search(situation.message)),
-    "near": lambda situation, written: bool(pattern(written).search(situation.nearby)),
-    "anywhere": lambda situation, written: bool(pattern(written).search(situation.whole_log)),
+    "says": _stands_in(lambda situation: situation.message),
+    "followed-by": _stands_in(lambda situation: situation.following),
+    "near": _stands_in(lambda situation: situation.nearby),
+    "anywhere": _stands_in(lambda situation: situation.whole_log),
     "known": _is_known,
     "package": _package,
     "cause": _cause,
@@ -181,7 +190,7 @@ CONDITIONS: dict[str, Callable[[Situation, str], Answer]] = {
     "gpu-is-admitted": _about_admitted(lambda _, arch, admitted: arch.current_sm in admitted),
     "gpu-is-of-admitted-family": _about_admitted(_runs_admitted_code),
     "gpu-is-older-than-admitted": _about_admitted(lambda _, arch, admitted: arch.current_sm < min(admitted)),
-    "admits-a-minimum": lambda situation, _: situation.admitted and situation.admitted.open_ended,
+    "admits-a-minimum": lambda situation, _: situation.admitted.open_ended if situation.admitted else None,
     "admitted-all-have": _admitted_all_have,
     "target-exists": _target_exists,
     "target-could-have-feature": _target_could_have_feature,

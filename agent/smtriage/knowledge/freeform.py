@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from smtriage.files import Document
 from smtriage.knowledge.outline import Section, outline
@@ -12,22 +13,26 @@ _WORD = re.compile(r"[a-z0-9]+(?:_[a-z0-9]+)*|[\u4e00-\u9fff]{2}")
 _INLINE_QUOTE = re.compile(r'`([^`]+)`|"([^"\n]+)"|“([^”\n]+)”')
 _STAND_IN = re.compile(r"<[\w -]+>|\$?\{[^{}]*\}|\$\w+|\b[NXY]+\b|\b\d+\b")
 _FEWEST_WORDS = 3  # a shorter quote is a name, not a message
-_SHARE_TO_MATCH = 0.8
+_SHARE_TO_MATCH = 0.7
 
 
 @dataclass(frozen=True)
 class Note:
     document: Document
     section: Section
-    quotes: tuple[frozenset[str], ...]
+    quotes: tuple[str, ...]
+
+    @cached_property
+    def _quoted_words(self) -> list[frozenset[str]]:
+        return [_words_of(quote) for quote in self.quotes]
 
     @property
     def anchors(self) -> set[str]:
-        return {word for quote in self.quotes for word in sorted(quote, key=lambda word: (-len(word), word))[:2]}
+        return {word for quote in self._quoted_words for word in sorted(quote, key=lambda word: (-len(word), word))[:2]}
 
     def closeness(self, line_words: frozenset[str]) -> int:
         """The weight of the words that the line shares with the nearest quote; 0 where it is none of them."""
-        shared = ((_weight(quote & line_words), _weight(quote)) for quote in self.quotes)
+        shared = ((_weight(quote & line_words), _weight(quote)) for quote in self._quoted_words)
         return max((found for found, whole in shared if found >= whole * _SHARE_TO_MATCH), default=0)
 
 
@@ -41,14 +46,17 @@ def rare_words(text: str) -> frozenset[str]:
     return frozenset(word for word in _WORD.findall(text.lower()) if len(word) > 1 and not common.fullmatch(word))
 
 
-def _quotes(section: Section) -> Iterator[frozenset[str]]:
+def _quotes(section: Section) -> Iterator[str]:
     prose = "\n".join([section.title, *section.paragraphs, *section.items])
     inline = ["".join(found) for found in _INLINE_QUOTE.findall(prose)]
     for quote in (*inline, *(line for block in section.blocks for line in block.splitlines())):
-        words = rare_words(_STAND_IN.sub(" ", quote))
         is_message = len(quote.split()) >= _FEWEST_WORDS or says("quoted-error", quote)
-        if is_message and len(words) > 1 and not says("command", quote):
-            yield words
+        if is_message and len(_words_of(quote)) > 1 and not says("command", quote):
+            yield quote
+
+
+def _words_of(quote: str) -> frozenset[str]:
+    return rare_words(_STAND_IN.sub(" ", quote))
 
 
 def _weight(words: frozenset[str]) -> int:

@@ -81,12 +81,12 @@ class Library:
         return _prose(text[body_offset(text) :])
 
     def search(self, query: str, limit: int = 5) -> list[Page]:
-        """Pages that share words with the query; the fewer pages have a word, the more it counts."""
+        """By the words of the query: the fewer pages have a word, the more it counts; if half do, nothing."""
         scores = dict.fromkeys(self._words, 0.0)
         for word in rare_words(query):
             holders = [name for name, words in self._words.items() if word in words]
             for name in holders:
-                scores[name] += math.log(1 + len(scores) / len(holders))
+                scores[name] += max(math.log(len(scores) / (2 * len(holders))), 0)
         return [self.pages[name] for name in sorted(scores, key=lambda name: -scores[name])[:limit] if scores[name]]
 
     @cached_property

@@ -4,9 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from smtriage.knowledge.playbook import Playbook
 from smtriage.knowledge.vocabulary import PatternSet, pattern, says
+
+_REMEMBERED_LINES = 4096
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Matcher:
                 self._by_anchor[anchor].append(playbook)
             for name in (playbook.name, *playbook.rules.same_words_as):
                 self._users[name].append(playbook)
+        self.matches = lru_cache(maxsize=_REMEMBERED_LINES)(self._matches)  # a log is judged twice
         self._literals = list(self._by_anchor)
         self._anchors = PatternSet([re.escape(anchor) for anchor in self._literals])
 
@@ -35,18 +39,22 @@ class Matcher:
         """Equal for lines that the same signatures match."""
         return tuple(signature for owner in self._anchored(text) for signature in owner.signatures_in(text))
 
-    def matches(self, text: str) -> Iterator[Match]:
-        if not self._anchors.found_in(text) and not says("error-mark", text):
-            return
-        for owner in self._owners:
+    def _matches(self, text: str, is_routine: bool) -> list[Match]:
+        """A routine line, as at the level INFO, is tried only on the playbooks whose anchors it has."""
+        anchored = self._anchored(text)
+        tries_all = not is_routine and (anchored or says("error-mark", text))
+        return list(self._matches_of(self._owners if tries_all else anchored, text))
+
+    def _matches_of(self, owners: list[Playbook], text: str) -> Iterator[Match]:
+        for owner in owners:
             if signatures := owner.signatures_in(text):
                 start = pattern(signatures[0]).search(text).start()
                 roles = captured([*signatures, *owner.rules.roles], text)
                 yield from (Match(playbook, start, roles) for playbook in self._users[owner.name])
 
-    def _anchored(self, text: str) -> Iterable[Playbook]:
+    def _anchored(self, text: str) -> list[Playbook]:
         hits = self._anchors.found_in(text)
-        return dict.fromkeys(playbook for index in hits for playbook in self._by_anchor[self._literals[index]])
+        return list(dict.fromkeys(playbook for index in hits for playbook in self._by_anchor[self._literals[index]]))
 
 
 def captured(patterns: Iterable[str], text: str) -> dict[str, str]:

@@ -35,7 +35,7 @@ def problems_in(document: Document) -> list[Problem]:
 
 def _unreadable(playbook: Playbook, prose: Prose, with_words: dict[str, Playbook]) -> Iterator[Problem]:
     rules, nothing_known = playbook.rules, Situation(load_hardware(), Environment())
-    guards = [condition for passage in (*prose.paragraphs, *prose.items) for condition in passage.conditions]
+    guards = [condition for passage in prose.passages for condition in passage.conditions]
     readers: list[tuple[Callable[[str], object], list[str]]] = [
         (pattern, [*rules.signatures, *rules.unless, *rules.roles, *rules.nearby_roles]),
         (partial(holds, situation=nothing_known), [*rules.requires, *rules.expects, *rules.confirms, *guards]),
@@ -68,11 +68,11 @@ def _failed_examples(owners: list[Playbook]) -> Iterator[Problem]:
 
 
 def _in_prose(prose: Prose, owners: list[Playbook]) -> Iterator[Problem]:
-    if not prose.title or not (prose.paragraphs or owners[0].rules.advises):
+    if not prose.title or not (prose.summaries or owners[0].rules.advises):
         yield "playbook:", "the prose must begin with a `# Title` and a one-sentence summary"
     capturing = [written for owner in owners for written in (*owner.rules.signatures, *owner.rules.roles)]
     known = NAMES.union(*(pattern(written).groupindex for written in (*capturing, *owners[0].rules.nearby_roles)))
-    for passage in (*prose.paragraphs, *prose.items):
+    for passage in prose.passages:
         for found in PLACEHOLDER.finditer(passage.text):
             if found[1] not in known:
                 yield found[0], f"{found[0]} is neither a fact nor a group that a signature captures"

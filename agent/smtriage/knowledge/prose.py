@@ -23,16 +23,26 @@ class Passage:
 @dataclass(frozen=True)
 class Prose:
     title: str
-    paragraphs: tuple[Passage, ...]  # the first that applies is the summary
+    summaries: tuple[Passage, ...]  # the first that applies is shown
+    explanation: tuple[Passage, ...]
     items: tuple[Passage, ...]
+
+    @property
+    def passages(self) -> tuple[Passage, ...]:
+        return (*self.summaries, *self.explanation, *self.items)
 
 
 def read_prose(body: str) -> Prose:
     sections = outline(body)
     opening = sections[1] if len(sections) > 1 else sections[0]
+    paragraphs = [_passage(text, opening.title) for text in opening.paragraphs]
+    first_sure = next(
+        (index for index, paragraph in enumerate(paragraphs) if not paragraph.conditions), len(paragraphs)
+    )
     return Prose(
         title=opening.title,
-        paragraphs=tuple(_passage(text, opening.title) for text in opening.paragraphs),
+        summaries=tuple(paragraphs[: first_sure + 1]),
+        explanation=tuple(paragraphs[first_sure + 1 :]),
         items=tuple(_passage(text, section.title) for section in sections[2:] for text in section.items),
     )
 

@@ -21,6 +21,7 @@ class Situation:
     device: Device | None = None
     message: str = ""
     nearby: str = ""
+    following: str = ""  # the next line
     whole_log: str = ""
     is_error: bool = False
     roles: dict[str, str] = field(default_factory=dict)

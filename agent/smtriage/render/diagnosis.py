@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 
+from smtriage.findings import Finding
 from smtriage.gates.gate import Gate
 from smtriage.render.markdown import device_of
 from smtriage.render.style import paint
@@ -25,7 +26,7 @@ def render_diagnosis(diagnosis: Diagnosis) -> str:
         "Patch": paint(diagnosis.patch or "").splitlines(),
         "Also failed": [line for other in diagnosis.other_failures for line in _other_failure(other)],
         "Your playbooks": [line for note in diagnosis.team_notes for line in _team_note(note)],
-        "Corrections": _bullets(f"{each.path}:{each.line}: {each.message}" for each in diagnosis.corrections),
+        "Corrections": _bullets(map(_correction, diagnosis.corrections)),
         "Still needed": _bullets(diagnosis.missing),
         "Known upstream": _bullets(diagnosis.links),
         "Environment": _wrapped(", ".join(f"{name} {value}" for name, value in diagnosis.environment.items()), "  "),
@@ -77,6 +78,11 @@ def _team_note(note: TeamNote) -> Iterator[str]:
         yield f"  | {paint(line)}".rstrip()
     for disagreement in note.disagreements:
         yield from _wrapped(disagreement, "  Disagrees: ")
+
+
+def _correction(finding: Finding) -> str:
+    place = "in the model's answer" if finding.path == "model.md" else f"{finding.path}:{finding.line}"
+    return f"{place}: {finding.message}"
 
 
 def _bullets(items: Iterable[str]) -> list[str]:

@@ -32,14 +32,13 @@ def advise(playbook: Playbook, situation: Situation, library: Library) -> Advice
     # At equal cost, what a library's playbook knows comes before what holds for any library.
     used = sorted([playbook, *advisers], key=lambda each: (each.built_in, not each.rules.library))
     prose = library.prose(playbook)
-    summary, *explanation = [passage.text for passage in _filled(prose.paragraphs, playbook, situation)] or [
-        prose.title
-    ]
+    summary, *_ = [*_filled(prose.summaries, playbook, situation), Passage(prose.title, (), "")]
+    explanation = _filled(prose.explanation, playbook, situation)
     items = [item for each in used for item in _filled(library.prose(each).items, each, situation)]
     steps = [item for cost in COSTS for item in items if item.heading == cost]
     return Advice(
-        summary=summary,
-        explanation=" ".join(explanation),
+        summary=summary.text,
+        explanation=" ".join(passage.text for passage in explanation),
         steps=tuple(dict.fromkeys(step.text for step in steps)),
         missing=tuple(dict.fromkeys(item.text for item in items if item.heading == ASK_FOR)),
         links=tuple(dict.fromkeys(link for each in used for link in each.rules.links)),

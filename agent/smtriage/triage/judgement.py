@@ -44,10 +44,6 @@ class Judgement:
         around = self.log.around(self.line, _LINES_BEFORE, _LINES_AFTER)
         return [line for line in around if captured(self.playbook.rules.nearby_roles, line.text)][:1]
 
-    @property
-    def evidence(self) -> Evidence:
-        return evidence_of(self.line)
-
 
 def evidence_of(line: Line) -> Evidence:
     return Evidence(line.path, line.number, line.original)
@@ -56,17 +52,27 @@ def evidence_of(line: Line) -> Evidence:
 def judge(logs: list[Log], library: Library, environment: Environment, given: Device | None) -> Iterator[Judgement]:
     """The best reading of each line that has one. Harmless lines give none."""
     for log in logs:
-        whole_log = "\n".join(line.text for line in log.messages)
+        whole_log = _text_of(log.messages)
         for line in log.messages:
-            matches = list(library.matcher.matches(line.message))
+            matches = library.matcher.matches(line.message, line.level == "info")
             if not matches:
                 continue
-            nearby = "\n".join(other.text for other in log.around(line, _LINES_BEFORE, _LINES_AFTER))
-            common = Situation(library.hardware, environment, message=line.message, nearby=nearby, whole_log=whole_log)
+            common = Situation(
+                library.hardware,
+                environment,
+                message=line.message,
+                following=_text_of(log.around(line, 0, 1)[1:]),
+                nearby=_text_of(log.around(line, _LINES_BEFORE, _LINES_AFTER)),
+                whole_log=whole_log,
+            )
             readings = (_reading(log, line, match, common, given) for match in matches)
             best = max(filter(None, readings), key=_precedence, default=None)
             if best and best.rank != "noise":
                 yield best
+
+
+def _text_of(lines: list[Line]) -> str:
+    return "\n".join(line.text for line in lines)
 
 
 def _reading(log: Log, line: Line, match: Match, common: Situation, given: Device | None) -> Judgement | None:

@@ -28,10 +28,12 @@ def failures(judgements: Sequence[Judgement]) -> list[Judgement]:
 
 def first_cause(found: Sequence[Judgement]) -> Judgement:
     """The earliest of the weightiest lines names the cause; the line that says most about that cause stands for it."""
-    weightiest = _best(
-        found, lambda j: (_weight(j), j.cause != "not-arch", j.voice == "error", j.certainty != "possible")
+    weightiest = _best(found, lambda j: (_weight(j),))
+    # Within one log, errors that have nothing to do with the GPU were more often survived.
+    of_each_log = (
+        _best([j for j in weightiest if j.log is log], _pertinence) for log in dict.fromkeys(j.log for j in weightiest)
     )
-    earliest = _earliest(weightiest)
+    earliest = _earliest([judgement for best in of_each_log for judgement in best])
     agreeing = [j for j in found if j.cause == earliest.cause and _weight(j) >= min(_weight(earliest), _TELLING)]
     return _earliest(_best(agreeing, _informativeness))
 
@@ -74,11 +76,15 @@ def _warning_counts(warning: Judgement, grave: Sequence[Judgement]) -> bool:
 def _follows_from(later: Judgement, decisive: Judgement) -> bool:
     """Once a kernel has failed to load or has trapped, the next CUDA call reports a fault of its own."""
     is_aftermath = later.rank != "root" and later.cause == "kernel-fault"
-    return is_aftermath and later.log is decisive.log and later.line.number > decisive.line.number
+    return is_aftermath and (later.log is not decisive.log or later.line.number > decisive.line.number)
 
 
 def _weight(judgement: Judgement) -> int:
     return _WEIGHTS[judgement.rank].get(judgement.voice, 0)
+
+
+def _pertinence(judgement: Judgement) -> tuple[int, ...]:
+    return judgement.cause != "not-arch", judgement.voice == "error", judgement.certainty != "possible"
 
 
 def _informativeness(judgement: Judgement) -> tuple[int, ...]:

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 from smtriage.hardware import Device
 from smtriage.knowledge.library import Library
-from smtriage.logs import Environment, Line, Log, first_failed, read_environment
+from smtriage.logs import Environment, Log, first_failed, read_environment
 from smtriage.triage import ranking
 from smtriage.triage.advice import advise
-from smtriage.triage.diagnosis import Diagnosis, OtherFailure
+from smtriage.triage.diagnosis import Diagnosis, Evidence, OtherFailure
 from smtriage.triage.judgement import Judgement, evidence_of, judge
-from smtriage.triage.team import quoted_lines, team_note
-
-_NO_FAILURE = "No failure was found in the input."
+from smtriage.triage.team import with_team_notes
 
 
 def first_failure(logs: list[Log], library: Library, given: Device | None) -> Judgement | None:
@@ -27,36 +25,28 @@ def environment_of_failure(logs: list[Log], library: Library, given: Device | No
 
 def apply_rules(logs: list[Log], library: Library, environment: Environment, given: Device | None) -> Diagnosis:
     found = ranking.failures(list(judge(logs, library, environment, given)))
-    if found:
-        decisive = ranking.first_cause(found)
-        diagnosis, workaround = _explained(decisive, found, library)
-        device = decisive.situation.device
-    else:
-        diagnosis = Diagnosis(
-            cause="not-arch", certainty="likely", gpu=None, arch=None, summary=_NO_FAILURE, failure_seen=False
-        )
-        device, workaround = given or environment.device, None
-    diagnosis = _with_team_notes(diagnosis, workaround, logs, library)
-    shown = environment.shown()
-    gpu, arch = (device.gpu.name if device.gpu else None, str(device.arch)) if device else (None, None)
-    return replace(diagnosis, gpu=gpu, arch=arch, environment=shown)
-
-
-def _explained(decisive: Judgement, found: list[Judgement], library: Library) -> tuple[Diagnosis, str | None]:
+    decisive = ranking.first_cause(found) if found else None
+    device = decisive.situation.device if decisive else given or environment.device
+    healthy = Diagnosis(
+        cause="not-arch",
+        certainty="likely",
+        gpu=device.gpu.name if device and device.gpu else None,
+        arch=str(device.arch) if device else None,
+        summary="No failure was found in the input.",
+        failure_seen=False,
+        environment=environment.shown(),
+    )
+    if not decisive:
+        return with_team_notes(healthy, None, logs, library)
     advice = advise(decisive.playbook, decisive.situation, library)
-    evidence = [judgement.evidence for judgement in ranking.supporting(decisive, found)]
-    evidence[1:1] = map(evidence_of, decisive.cited)
-    environment = decisive.situation.environment
-    if environment.device_line and environment.device == decisive.situation.device:
-        evidence.append(evidence_of(environment.device_line))
-    diagnosis = Diagnosis(
+    diagnosis = replace(
+        healthy,
+        failure_seen=True,
         cause=decisive.cause,
         certainty=decisive.certainty,
-        gpu=None,
-        arch=None,
         summary=advice.summary,
         explanation=advice.explanation,
-        evidence=tuple(dict.fromkeys(evidence)),
+        evidence=_evidence(decisive, found),
         playbook=decisive.playbook.name,
         steps=advice.steps,
         missing=advice.missing,
@@ -65,12 +55,23 @@ def _explained(decisive: Judgement, found: list[Judgement], library: Library) ->
         first_worker=_first_worker(decisive, found),
         other_failures=tuple(_other(other, library) for other in ranking.independent(decisive, found)),
     )
-    return diagnosis, advice.workaround
+    return with_team_notes(diagnosis, advice.workaround, logs, library)
+
+
+def _evidence(decisive: Judgement, found: list[Judgement]) -> tuple[Evidence, ...]:
+    """The decisive line, what its playbook read beside it, lines that bear it out, and the one that names the GPU."""
+    environment = decisive.situation.environment
+    lines = [decisive.line, *decisive.cited, *(each.line for each in ranking.supporting(decisive, found))]
+    if environment.device_line and environment.device == decisive.situation.device:
+        lines.append(environment.device_line)
+    return tuple(dict.fromkeys(map(evidence_of, lines)))
 
 
 def _other(judgement: Judgement, library: Library) -> OtherFailure:
     summary = advise(judgement.playbook, judgement.situation, library).summary
-    return OtherFailure(judgement.cause, judgement.certainty, summary, judgement.evidence, judgement.playbook.name)
+    return OtherFailure(
+        judgement.cause, judgement.certainty, summary, evidence_of(judgement.line), judgement.playbook.name
+    )
 
 
 def _first_worker(decisive: Judgement, found: list[Judgement]) -> str | None:
@@ -82,28 +83,3 @@ def _first_worker(decisive: Judgement, found: list[Judgement]) -> str | None:
     if len({line.path for line in failed}) > 1:
         return f"{first.worker} in {first.path}" if first.worker else first.path
     return first.worker if len({line.worker for line in failed}) > 1 else None
-
-
-def _with_team_notes(diagnosis: Diagnosis, workaround: str | None, logs: list[Log], library: Library) -> Diagnosis:
-    """A note is shown if it quotes the failure. Where the rules know none, any line that it quotes may be one."""
-    is_recognised = diagnosis.failure_seen and diagnosis.cause != "unknown"
-    quoted = quoted_lines(library, _lines_of_failure(diagnosis, logs) if is_recognised else _all_lines(logs))
-    notes = tuple(team_note(name, library, diagnosis.cause, workaround) for name in quoted)
-    corrections = (*diagnosis.corrections, *(finding for name in quoted for finding in library.read(name).findings))
-    if notes and diagnosis.cause == "unknown":
-        evidence = (*map(evidence_of, quoted.values()), *diagnosis.evidence)
-        summary = f"The rules do not know this failure, but {notes[0].path} does: {notes[0].title.rstrip('.')}."
-        diagnosis = replace(diagnosis, summary=summary, evidence=tuple(dict.fromkeys(evidence)))
-    return replace(diagnosis, team_notes=notes, corrections=corrections)
-
-
-def _all_lines(logs: list[Log]) -> list[Line]:
-    return [line for log in logs for line in log.messages]
-
-
-def _lines_of_failure(diagnosis: Diagnosis, logs: list[Log]) -> list[Line]:
-    """The evidence with the traceback above it, since people quote the failing source line as often as the message."""
-    cited = {(each.path, each.line) for each in (*diagnosis.evidence, *(o.evidence for o in diagnosis.other_failures))}
-    return [
-        near for log in logs for line in log.lines if (line.path, line.number) in cited for near in log.around(line)
-    ]

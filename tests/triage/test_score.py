@@ -1,0 +1,32 @@
+"""The labelled reports, as a ratchet: raise these when the rules improve, and never lower them."""
+
+import pytest
+
+from evals.reports import read_cases, rules_alone, run, run_buried, same_answers, score
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    rules = rules_alone()
+    return [run(rules, case) for case in read_cases()]
+
+
+def test_the_score_does_not_drop(outcomes):
+    counts = {name: count for name, (count, _) in score(outcomes).items()}
+    assert counts.pop("harmful") == 0
+    floors = {"cause": 89, "arch": 77, "evidence": 82, "right and above possible": 79}
+    assert {name: min(counts[name], floor) for name, floor in floors.items()} == floors
+
+
+def test_the_general_rules_carry_without_the_libraries_playbooks():
+    general = rules_alone(library_playbooks=False)
+    scores = score([run(general, case) for case in read_cases()])
+    assert scores["cause"][0] >= 84
+    assert scores["harmful"][0] == 0
+
+
+def test_noise_around_a_report_does_not_change_its_diagnosis(outcomes):
+    rules, sample = rules_alone(), outcomes[::6]
+    buried = [run_buried(rules, each) for each in sample]
+    assert all(same_answers(sample, buried))
+    assert False not in [each.evidence_is_right for each in buried]
