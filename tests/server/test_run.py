@@ -61,7 +61,8 @@ def test_with_a_plain_token_it_limits_the_rate_stops_cleanly_and_prunes(tmp_path
         server.deliver("issues", github.open_issue("It does not start", LOG))
         assert server.process.wait(timeout=60) == 0
         assert len(github.bot_comments(1)) == 1
-        messages = [json.loads(line)["message"] for line in server.log.read_text().splitlines()]
+        lines = map(json.loads, server.log.read_text().splitlines())
+        messages = [line["message"] for line in lines if line["level"] == "info"]
         assert messages[-4:] == ["stopping", "answered", "done", "stopped"]
 
         with closing(sqlite3.connect(tmp_path / "smtriage.sqlite", isolation_level=None)) as database:
