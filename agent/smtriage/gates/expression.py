@@ -8,7 +8,7 @@ LOGIC = frozenset({"and", "or", "not"})
 ORDERINGS = frozenset({"<", "<=", ">", ">="})
 COMPARISONS = ORDERINGS | {"==", "!=", "in", "not in", "matches"}
 
-MAX_NESTING = 100
+MAX_NESTING = 64
 
 
 class TooDeepError(Exception):
@@ -37,7 +37,7 @@ class Expr:
     if         args[1] if args[0] else args[2]  chain    a < b < c, as its comparisons
     format     an f-string's parts              defined  whether the macro `value` is
     group      (args[0])                        gpu      the architecture under test
-    runs       whether one of the build targets in args[0] runs on it
+    runs       whether one of the build targets in args[0], which the variable `value` holds, runs on it
     assign     args[0] = args[1]                extend   args[0] += args[1]
     return     args[0]                          other    anything else, with what it holds
     """

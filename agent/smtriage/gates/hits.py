@@ -55,7 +55,7 @@ class Hits:
             if _is_prose(source, line) or (self._passed_by_both.search(line[-12:]) and text[end : end + 1] != ">"):
                 continue
             if match.lastindex:
-                is_hit = not _IDLE.search(line[-20:]) or _ASKS.search(line)
+                is_hit = not _IDLE.search(line[-20:]) or bool(_ASKS.search(line))
             else:
                 is_hit = _is_on_topic(source, line[: start - end], start, end, knows_device)
             found += [end - 1] if is_hit else []

@@ -41,6 +41,8 @@ _NEGATIVE = word_set(
 _ALLOWS = word_set("supported known allowed valid requires admissible allowlist whitelist accepted")
 _AT_LEAST = word_set("least min minimum ge gte newer later above plus higher greater")
 
+_VAGUE = _AT_LEAST | word_set("supported family or x f class like compatible use uses enabled")
+
 
 @lru_cache(maxsize=65536)
 def words(text: str) -> frozenset[str]:
@@ -90,13 +92,19 @@ def is_topical(name: str) -> bool:
 
 def is_flag(name: str) -> bool:
     """has_sm100, IS_NVIDIA_SM100, is_sm100a_supported."""
-    is_option = name.isupper() and not words(name) & {"is", "has"}  # ENABLE_SM100 says what was built
-    return bool(words(name) & _ASKS and in_name(name)) and not is_option
+    own = words(name)
+    is_option = name.isupper() and not own & {"is", "has"}  # ENABLE_SM100 says what was built
+    return bool(own & _ASKS and in_name(name)) and not is_option
+
+
+def is_plain_flag(name: str) -> bool:
+    """About the GPU alone, unlike has_sparse_mla_sm120."""
+    return is_flag(name) and words(name) <= _ASKS | _FILLER | _HARDWARE | _VAGUE | {"a", "exact", "only"}
 
 
 def is_exact_flag(name: str) -> bool:
     """Whether it names one architecture and hints at no others."""
-    return not words(name) & (_AT_LEAST | word_set("supported family or x f class like compatible use uses enabled"))
+    return not words(name) & _VAGUE
 
 
 def relation(function: str) -> Literal["==", ">=", "family"] | None:

@@ -1,5 +1,6 @@
 """All the sources together: where a name is defined, and where it is used."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -14,6 +15,8 @@ from smtriage.gates.spelling import in_name
 from smtriage.hardware import Hardware
 
 _SELF = ("self", "this", "cls")
+_BUILD_SCRIPT = re.compile(r"(?:setup|build)\w*\.py$|CMakeLists\.txt$|\.cmake$")
+_ADDS_SUFFIX = re.compile(r"""\}a(?:-real)?["']|\+=? *["']a["']""")
 
 
 class Project:
@@ -33,6 +36,10 @@ class Project:
 
     def is_defined(self, name: str, source: Source) -> bool:
         return name in self._exported or bool(source.definitions(name))
+
+    def adds_suffix_to(self, variable: str | None) -> bool:
+        """Whether a build script that reads this list turns 10.0 into 100a."""
+        return bool(variable) and any(f"{variable}" in script.text for script in self._adding_suffixes)
 
     def lookup(self, reference: Expr, source: Source) -> list[Definition]:
         """The definition that a name, attribute or call means, then any that add to it. For a macro, all of them."""
@@ -76,6 +83,11 @@ class Project:
         homes = dict.fromkeys((*self._learned.get(name, ()), *self._exported.get(name, ())))
         fitting = (home for home in homes if home is not user and home.language == user.language)
         return sorted((home for home in fitting if distinct or is_named(home)), key=nearness, reverse=True)
+
+    @cached_property
+    def _adding_suffixes(self) -> list[Source]:
+        scripts = (source for source in self.sources if _BUILD_SCRIPT.search(source.document.path))
+        return [script for script in scripts if _ADDS_SUFFIX.search(script.text)]
 
     @cached_property
     def _exported(self) -> dict[str, list[Source]]:

@@ -47,8 +47,8 @@ class Codebase:
         """About the files that have been parsed so far."""
         sources = self._project.sources
         troubles = {
-            "did not parse in full, and was read as far as possible": [one for one in sources if one.damaged],
-            f"is nested over {MAX_NESTING} deep, and that part was not read": [one for one in sources if one.too_deep],
+            "did not parse in full, and what did was read": [one for one in sources if one.damaged],
+            f"had code nested over {MAX_NESTING} deep, which was not read": [one for one in sources if one.too_deep],
         }
         return [_notice(trouble, found) for trouble, found in troubles.items() if found]
 
@@ -73,4 +73,4 @@ def _gates(inquiry: Inquiry, source: Source, rulings: list[Ruling]) -> Iterator[
 def _notice(trouble: str, sources: list[Source]) -> str:
     paths = [source.document.path for source in sources]
     listed = ", ".join(paths[:_NAMED_IN_A_NOTICE]) + (", ..." if len(paths) > _NAMED_IN_A_NOTICE else "")
-    return f"The source of {len(paths)} file{'s' * (len(paths) > 1)} {trouble}: {listed}"
+    return f"{len(paths)} source file{'s' * (len(paths) > 1)} {trouble}: {listed}"

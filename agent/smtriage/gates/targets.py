@@ -1,12 +1,13 @@
 """Lists of build targets in any build system's spelling, and the GPUs that they cover."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from smtriage.gates.expression import Expr, Span
 from smtriage.gates.spelling import in_string
 from smtriage.hardware import Target, load_hardware, runs_on
+from smtriage.hardware.flags import fullest_target
 
 _NUMBER = r"\d{2,3}[af]?"
 _ENTRY = re.compile(
@@ -44,13 +45,19 @@ def runs_of_targets(text: str, span: Span, owner: str = "") -> Iterator[list[Exp
         yield run
 
 
-def covers(entries: Sequence[Entry], sm: int) -> bool:
-    arch = load_hardware().archs.get(sm)
+def specific(entry: Entry) -> Entry:
+    """The target for this one architecture, where it has such a one."""
+    fullest = fullest_target(load_hardware().archs[entry.target.sm])
+    return entry if entry.target.suffix else replace(entry, target=fullest)
+
+
+def covers(listed: Iterable[Entry], sm: int) -> bool:
+    arch, entries = load_hardware().archs.get(sm), list(listed)
     # Where a list asks for an architecture's own features, PTX that nobody asked for lacks the kernels that matter.
-    specific = any(entry.target.suffix == "a" for entry in entries)
+    has_specific = any(entry.target.suffix == "a" for entry in entries)
     return arch is not None and any(
         runs_on(entry.target, arch) is not False
-        or ((entry.ptx or (entry.implies_ptx and not specific)) and runs_on(entry.target, arch, "ptx"))
+        or ((entry.ptx or (entry.implies_ptx and not has_specific)) and runs_on(entry.target, arch, "ptx"))
         for entry in entries
     )
 

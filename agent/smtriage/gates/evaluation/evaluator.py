@@ -8,11 +8,11 @@ from smtriage.gates import names
 from smtriage.gates.evaluation import guesses
 from smtriage.gates.evaluation.logic import Maybe, Truth, all_of, any_of, negate
 from smtriage.gates.evaluation.values import ARITHMETIC, Gpu, Member, Table, Value, compare, compute
-from smtriage.gates.expression import COMPARISONS, Expr
+from smtriage.gates.expression import COMPARISONS, MAX_NESTING, Expr
 from smtriage.gates.project import Project
 from smtriage.gates.site import Definition, Source
 from smtriage.gates.spelling import in_symbol
-from smtriage.gates.targets import covers
+from smtriage.gates.targets import covers, specific
 
 MAX_DEFINITIONS = 8  # followed one within another
 MAX_STEPS = 20_000
@@ -38,6 +38,7 @@ class Evaluator:
     followed: list[Definition] = field(default_factory=list)
     guessed: list[str] = field(default_factory=list)  # flags and helpers that were read by their names alone
     steps: int = 0
+    depth: int = 0
     asked: int = 0  # how often a name has stood for the GPU
 
     def truth(self, expr: Expr, frame: Frame) -> Truth:
@@ -45,8 +46,12 @@ class Evaluator:
 
     def value(self, expr: Expr, frame: Frame) -> Value:
         self.steps += bool(frame.inside)
-        rule = _RULES.get(expr.op) if self.steps < MAX_STEPS else None
-        return rule(self, expr, frame) if rule else Maybe(expr.text)
+        if expr.op not in _RULES or self.steps > MAX_STEPS or self.depth > MAX_NESTING + MAX_DEFINITIONS:
+            return Maybe(expr.text)
+        self.depth += 1
+        value = _RULES[expr.op](self, expr, frame)
+        self.depth -= 1
+        return value
 
     def _operands(self, expr: Expr, frame: Frame) -> tuple[Value, ...]:
         return tuple(self.value(operand, frame) for operand in expr.args)
@@ -97,6 +102,10 @@ class Evaluator:
         if isinstance(items, tuple) and not isinstance(items, Table) and isinstance(key, int) and 0 <= key < len(items):
             return items[key]
         return Maybe(expr.text)
+
+    def _runs(self, expr: Expr, frame: Frame) -> bool:
+        entries = [item.value for item in expr.args[0].args]
+        return covers(map(specific, entries) if self.project.adds_suffix_to(expr.value) else entries, self.gpu.sm)
 
     def _defined(self, expr: Expr, frame: Frame) -> Truth:
         definitions = [found for found in self.project.lookup(expr, frame.source) if found.value.op == "if"]
@@ -211,7 +220,7 @@ _RULES: dict[str, Callable[[Evaluator, Expr, Frame], Value]] = {
     "and": lambda self, expr, frame: all_of(self.truth(operand, frame) for operand in expr.args),
     "chain": lambda self, expr, frame: all_of(self.truth(operand, frame) for operand in expr.args),
     "or": lambda self, expr, frame: any_of(self.truth(operand, frame) for operand in expr.args),
-    "runs": lambda self, expr, frame: covers([item.value for item in expr.args[0].args], self.gpu.sm),
+    "runs": Evaluator._runs,
     "list": Evaluator._operands,
     "dict": Evaluator._table,
     "if": Evaluator._choose,

@@ -18,7 +18,7 @@ _NOT_THE_GPU = frozenset({"name", "type", "kind", "key", "path", "file", "mode",
 def by_name(name: str, owner: str, gpu: Gpu, sibling: Gpu) -> Value | None:
     if _COMPILER_MACRO.fullmatch(name):
         return gpu.sm * 10
-    if names.is_flag(name):
+    if names.is_plain_flag(name):
         return any(
             gpu.is_in_family_of(target.sm) if target.suffix == "f" else gpu.sm == target.sm for target in in_name(name)
         )

@@ -11,6 +11,8 @@ class Maybe:
     chance: float = 0.5  # that it holds, were each unknown a tossed coin: this orders answers, no more
 
 
+_LEAST_CHANCE = 1e-6  # so that no undecided answer rounds to yes or no
+
 Truth = bool | Maybe
 
 
@@ -33,7 +35,7 @@ def all_of(truths: Iterable[Truth]) -> Truth:
             undecided[truth.form] = truth
     if len(undecided) <= 1:
         return next(iter(undecided.values()), True)
-    return Maybe(f"({' ∧ '.join(undecided)})", prod(truth.chance for truth in undecided.values()))
+    return Maybe(f"({' ∧ '.join(undecided)})", max(prod(truth.chance for truth in undecided.values()), _LEAST_CHANCE))
 
 
 def any_of(truths: Iterable[Truth]) -> Truth:

@@ -68,7 +68,7 @@ def _disagreement(inquiry: Inquiry, site: Site, sm: int, other: Site) -> Ruling:
 
 
 def _is_range(site: Site) -> bool:
-    bounds = [leaf for leaf, _ in leaves(site.condition) if leaf.op in ORDERINGS and any(map(in_literal, leaf.args))]
+    bounds = [leaf for leaf, _ in leaves(site.condition) if leaf.op in ORDERINGS and leaf.args[1].op == "const"]
     return site.kind == "branch" and site.source.language == "c++" and len(bounds) == 2
 
 

@@ -46,10 +46,8 @@ def rule_on(inquiry: Inquiry, site: Site) -> Ruling | None:
     leaves = [leaf for leaf, _ in inquiry.deciding(site.condition, source)]
     if not leaves or _is_about_another_number(inquiry, site):
         return None
-    if lean > 0:
-        protected, taken = site.then, _landing(inquiry, site, inquiry.arch)
-    else:
-        protected, taken = _landing(inquiry, site, inquiry.like), site.then
+    protected = site.then if lean > 0 else _landing(inquiry, site, inquiry.like)
+    taken = _landing(inquiry, site, inquiry.arch) if lean > 0 else site.then
     if not taken or not protected or protected.refuses:
         return None
     singled = inquiry.singled(site.condition, source)

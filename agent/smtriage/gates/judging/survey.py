@@ -119,12 +119,16 @@ class Survey:
         outer = (ruling.site.context.statement for ruling in earlier[-20:])
         return site.kind in ("branch", "predicate") and any(span.holds(site.span.start) for span in outer)
 
+    def _is_another_use(self, site: Site) -> bool:
+        asks = site.kind in ("branch", "predicate") and not is_test(site.source)
+        return asks and bool(self.inquiry.deciding(site.condition, site.source))
+
     def _settle_definitions(self, found: list[Ruling]) -> list[Ruling]:
         """A helper or constant is a gate by what its uses do. One with no known use is taken as it stands."""
         gates = {ruling.site: ruling for ruling in found}
         verdicts: dict[Site, list[Ruling | None]] = defaultdict(list)
         for own in self.sites.values():
-            for site in (site for site in own.values() if site.kind in ("branch", "predicate")):
+            for site in (site for site in own.values() if site in gates or self._is_another_use(site)):
                 for definition in self.inquiry.read(site.condition, site.source, self.inquiry.like.sm).followed:
                     for origin in self.followed.get(definition.name, ()):
                         if origin is not site and _is_part_of(origin, definition):

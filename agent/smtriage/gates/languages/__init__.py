@@ -14,7 +14,7 @@ _FILE_NAMES: dict[type[Source], str] = {
     CppSource: r".*\.(?:c|cc|cpp|cxx|cu|cuh|h|hh|hpp|hxx|inl|inc|ipp|tpp)",
     CMakeSource: r"CMakeLists\.txt|.*\.cmake(?:\.in)?",
     ScriptSource: r".*\.(?:sh|bash|zsh|bat|ps1|env|ya?ml|toml|cfg|hcl|mk|mak|dockerfile)"
-    r"|(?:Dockerfile|Containerfile|(?:GNU)?Makefile)(?:[._-].*)?",
+    r"|(?:Dockerfile|Containerfile|(?:GNU)?Makefile)(?:[._-].*)?(?<!\.md)(?<!\.rst)",
 }
 _PATTERNS = {front_end: re.compile(pattern, re.IGNORECASE) for front_end, pattern in _FILE_NAMES.items()}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from smtriage.gates import names
 from smtriage.gates.expression import GPU, Expr, Span
 from smtriage.gates.spelling import in_literal, in_name, in_string, speaks_for_itself
-from smtriage.gates.targets import Entry, runs_of_targets
+from smtriage.gates.targets import Entry, runs_of_targets, specific
 from smtriage.hardware import load_hardware
 
 _KERNEL_NAME = re.compile(r"[\w./-]*[a-zA-Z0-9][_./-](?i:sm)_?\d+a(?:[_.][\w.]*)?|\w+Sm\d+a[A-Z_]\w*")
@@ -44,7 +44,8 @@ def build_list(items: Expr, owner: str) -> Expr:
     """A list of names that a build accepts must hold the GPU's own; one of targets need only cover it."""
     if names.is_allowlist(owner) and {item.value.target.suffix for item in items.args} - {""} == {"a"}:
         return exactly(items)
-    return items.wrapped("runs")
+    # A build system's own variable is given to the compiler as it stands.
+    return replace(items.wrapped("runs"), value=owner if owner.isupper() and "CMAKE" not in owner else None)
 
 
 def exactly(targets: Expr) -> Expr:
@@ -90,7 +91,8 @@ def as_fixed_target(expr: Expr, owner: str) -> Expr | None:
     if expr.op != "const" or not isinstance(expr.value, str) or names.words(owner) & _MESSAGES:
         return None
     target = in_string(expr.value)
-    if target and not (names.role(owner) or names.words(owner) & {"target", "compile", "backend", "module"}):
+    own = names.words(owner)
+    if target and not (names.role(owner) or own & {"target", "compile", "backend", "load"} or own >= {"get", "module"}):
         return None
     if (
         not target
@@ -101,7 +103,7 @@ def as_fixed_target(expr: Expr, owner: str) -> Expr | None:
     if not target or not (target.suffix or expr.value.isdigit()):
         return None
     # A bare number chooses that architecture's own build.
-    entry = Entry(replace(target, suffix=target.suffix or "a"))
+    entry = specific(Entry(target))
     return replace(expr, op="list", args=(replace(expr, value=entry),), value=None).wrapped("runs")
 
 

@@ -9,13 +9,14 @@ from typing import ClassVar
 from smtriage.gates import names
 from smtriage.gates.expression import Expr, Span
 from smtriage.gates.languages.literals import build_list
-from smtriage.gates.site import Body, Context, Site, Source, otherwise
+from smtriage.gates.site import Body, Context, Kind, Site, Source, otherwise
 from smtriage.gates.targets import runs_of_targets
 
 _COMMENT = re.compile(r"(?<!\S)#[^\n]*")
 _COMPARED = re.compile(r"""(?:[=!]=|=~|[<>]=?|-(?:eq|ne|[gl][te])|\[ [^\]\n]* =|ifn?eq.*,)\s*\*?["']?$""")
 _PROSE = re.compile(r"\s*(?:-\s*)?(?:@?echo|printf|name:|description:)(?![^\n]*>>)")
 _GUARD = re.compile(r"(?im)^.*(?:\b(?:if|elif|else|ifeq|ifneq|FROM)\b|cuda|\bcu\d|\*\)|&&).*$|^\s*(?:fi|endif|esac)\b")
+_IMAGE = re.compile(r"FROM \S*(cuda\S*)")
 _LOOK_BACK = 300  # characters from a list to its name
 _GUARD_LINES = 4
 
@@ -41,6 +42,8 @@ class ScriptSource(Source):
         start = max(offset - _LOOK_BACK, 0)
         before = "\n".join(self.uncommented[start:offset].split("\n")[-_GUARD_LINES:])
         guards = [line for line in _GUARD.findall(before) if re.search(r"\d\d|^\s*(?:else|fi|endif|esac)\b", line)]
+        image = self.uncommented.rfind("FROM ", 0, offset)
+        guards = guards or _IMAGE.findall(self.uncommented, image, image + _LOOK_BACK) * (image >= 0)
         return tuple(Expr("other", text=line) for line in guards[-1:])
 
     def is_list(self, start: int) -> bool:
@@ -70,5 +73,5 @@ class ScriptSource(Source):
         condition = build_list(Expr("list", tuple(items), separator, span, self.at(span)), name)
         extends = bool(owner and owner["adds"]) or bool(name and re.search(rf"\$[{{(]?{name}\b(?!:)", between))
         context = Context(span, everything, everything, within=self.conditions_at(span.start))
-        kind = "targets" if condition.op == "runs" else "list"
+        kind: Kind = "targets" if condition.op == "runs" else "list"
         yield Site(self, kind, condition, Body("works", span), otherwise(Body("declines")), context, name, extends)

@@ -112,7 +112,8 @@ class _Finder:
         if len(call.args) < 2:
             return None
         condition = call.args[1]
-        refusal = Body("skips" if "skip" in call.name.lower() else "fails", call.span, call.span)
+        whole = self.context.statement if self.context.statement.start == call.span.start else call.span
+        refusal = Body("skips" if "skip" in call.name.lower() else "fails", whole, whole)
         after = Body("works", Span(call.span.end, self.context.block.end))
         if _SKIPS_IF.fullmatch(call.name) and not _SKIPS_UNLESS.match(call.name):
             return Site(self.source, "branch", condition, refusal, otherwise(after), self.context)
@@ -132,23 +133,30 @@ class _Finder:
             return self._value("fixed", condition, owner)
         if owner.defines and (condition := as_constant(expr)):
             return self._value("constant", condition, owner)
-        if expr.op == "index" and expr.args[0].op in ("name", "attr") and self._has_hit(expr.args[0].span):
+        if expr.op == "index" and self._has_hit(expr.args[0].span):
             return self._looked_up(expr)
         if expr.op in ("name", "attr", "call") and self._is_used_here(expr):
             return self._value("fixed", expr, owner)
         return None
 
     def _table(self, condition: Expr, owner: Owner) -> Site:
-        """One of numbers tunes, unless a missing key raises."""
+        """One of numbers only tunes, until some use shows that a missing key raises."""
         site = self._value("list", condition, owner)
         values = (read_value(part.args[-1].args[-1]) for part in condition.args[1].args if part.args[-1].args)
-        if all(value.outcome == "tunes" for value in values) and not self.source.text.startswith("[", site.span.end):
+        if all(value.outcome == "tunes" for value in values):
             return replace(site, then=replace(site.then, outcome="tunes"), rest=otherwise(Body("nothing")))
         return site
 
-    def _looked_up(self, index: Expr) -> Site:
+    def _looked_up(self, index: Expr) -> Site | None:
         """TABLE[sm] raises where the table lacks the key."""
-        condition = replace(index, op="in", args=index.args[::-1], value="implied")
+        table, key = index.args
+        is_gpu = names.role(key.name) == "device"
+        if table.op == "dict" and (listed := as_allowlist(table, "archs" if is_gpu else "", added=False)):
+            condition = replace(listed, args=(key, listed.args[1])) if is_gpu else listed
+        elif table.op in ("name", "attr"):
+            condition = replace(index, op="in", args=(key, table), value="implied")
+        else:
+            return None
         refusal = Body("fails", index.span, self.context.statement)
         return Site(self.source, "branch", condition, Body("works", index.span), otherwise(refusal), self.context)
 

@@ -14,12 +14,11 @@ from smtriage.gates.expression import ALWAYS, MAX_NESTING, NEVER, Expr, Span
 from smtriage.gates.languages.bodies import read_body
 from smtriage.gates.languages.lowering import Lowering, Rule, children, span_of
 from smtriage.gates.languages.statements import assignments, sites_in
-from smtriage.gates.site import Arm, Body, Context, Definition, Site, Source, otherwise
+from smtriage.gates.site import FURTHEST_ARM, Arm, Body, Context, Definition, Site, Source, otherwise
 
 Branches = list[tuple[Expr, list[Node]]]  # an `else` has the condition ALWAYS
 
 _LONGEST_HELPER = 3000  # characters
-_FURTHEST_LOOK = 24  # statements after an `if`, or arms after one of its own
 _MOST_DEFINITIONS = 200  # of one name in one file
 
 
@@ -27,6 +26,7 @@ class TreeSource(Source):
     grammar: ClassVar[Language]
     rules: ClassVar[Mapping[str, Rule]]
     blocks: ClassVar[frozenset[str]]  # the nodes whose children are statements
+    plain: ClassVar[frozenset[str]] = frozenset()  # statements that cannot hold others
     classes: ClassVar[frozenset[str]]
     defining: ClassVar[re.Pattern[str]]  # what follows a name where it may be defined
 
@@ -71,8 +71,11 @@ class TreeSource(Source):
 
     def sites(self, hits: Sequence[int]) -> list[Site]:
         statements: dict[int, tuple[list[Node], list[int]]] = {}
+        path: list[Node] = []
         for hit in hits:
-            if path := self._path(hit):
+            if not (path and path[-1].type in self.plain and hit < path[-1].end_byte):
+                path = self._path(hit)
+            if path:
                 statements.setdefault(path[-1].id, (path, []))[1].append(hit)
         found: list[Site] = []
         for path, inside in statements.values():
@@ -106,7 +109,7 @@ class TreeSource(Source):
             path.append(child)
             if path[-2].type in self.blocks or child.type.endswith(("_statement", "function_definition")):
                 length = len(path)
-            if len(path) - length > 10 * MAX_NESTING or length > 3 * MAX_NESTING:
+            if length > 6 * MAX_NESTING:  # a level, or an `else if`, takes several nodes
                 self.too_deep = True
                 return []
         while length and path[length - 1].type in ("case_statement", "case_clause"):  # a label belongs to its switch
@@ -127,10 +130,10 @@ class TreeSource(Source):
         for index, (condition, statements) in enumerate(branches):
             if any(map(condition.span.holds, hits)):
                 then = self._body(statements)
-                rest = [Arm(test, self._body(body)) for test, body in branches[index + 1 :][:_FURTHEST_LOOK]]
+                rest = [Arm(test, self._body(body)) for test, body in branches[index + 1 :][:FURTHEST_ARM]]
                 if not rest or rest[-1].condition is not ALWAYS:
                     rest += self._afterwards(path) if then.leaves else otherwise(Body("nothing"))
-                earlier = tuple(test.wrapped("not") for test, _ in branches[:index][-_FURTHEST_LOOK:])
+                earlier = tuple(test.wrapped("not") for test, _ in branches[:index][-FURTHEST_ARM:])
                 answers = re.fullmatch(r"return (?i:true|false);?", self.at(then.span))
                 here = replace(context, within=context.within + earlier)
                 yield Site(self, "branch", condition, then, tuple(rest), here, context.function if answers else None)
@@ -140,7 +143,7 @@ class TreeSource(Source):
         """An `if` that returns goes on in the statements after it."""
         statement = next(node for parent, node in reversed(list(pairwise(path))) if parent.type in self.blocks)
         following: list[Node] = []
-        while (after := statement.next_named_sibling) and len(following) < _FURTHEST_LOOK:
+        while (after := statement.next_named_sibling) and len(following) < FURTHEST_ARM:
             following += [after] if after.type != "comment" else []
             statement = after
         while following and following[0].type == "if_statement":

@@ -1,6 +1,6 @@
 """Many gates' edits as one patch."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
@@ -47,15 +47,14 @@ def spliced(text: str, edits: Sequence[Edit], start: int = 0) -> str:
 
 
 class Shifts:
-    """Where a span lies once the edits are made, with what was inserted at its ends."""
+    """Where an offset lies once the edits are made, past whatever was inserted at it."""
 
     def __init__(self, edits: Sequence[Edit]) -> None:
         self._starts = [edit.start for edit in edits]
         self._growth = [0, *accumulate(len(edit.replacement) - (edit.end - edit.start) for edit in edits)]
 
-    def span(self, span: Span) -> Span:
-        before, through = bisect_left(self._starts, span.start), bisect_right(self._starts, span.end)
-        return Span(span.start + self._growth[before], span.end + self._growth[through])
+    def after(self, offset: int) -> int:
+        return offset + self._growth[bisect_right(self._starts, offset)]
 
 
 def _closing_last(replacement: str) -> tuple[bool, str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from smtriage.edits import Edit
 from smtriage.files import Document
-from smtriage.gates.expression import Span
+from smtriage.gates.expression import NOWHERE
 from smtriage.gates.judging.inquiry import Inquiry
 from smtriage.gates.judging.protection import protected_code
 from smtriage.gates.judging.ruling import Ruling
@@ -14,71 +14,58 @@ from smtriage.gates.patching.diff import Shifts, combine, spliced
 from smtriage.gates.patching.proposals import propose
 from smtriage.gates.site import Site, Source
 
+Proposals = dict[Site, list[Edit]]
 
-def proved_edits(inquiry: Inquiry, source: Source, rulings: Sequence[Ruling]) -> dict[Site, list[Edit]]:
-    """For the rulings of one file."""
-    proposals = {ruling.site: propose(inquiry, ruling) for ruling in rulings if _may_be_patched(inquiry, ruling)}
-    proposals = _apart({site: edits for site, edits in proposals.items() if edits})
+
+def proved_edits(inquiry: Inquiry, source: Source, rulings: Sequence[Ruling]) -> Proposals:
+    """For the rulings of one file. What fails is dropped, and the rest is proved again without it."""
+    proposals = _apart({one.site: propose(inquiry, one) for one in rulings if _may_be_patched(inquiry, one)})
     while proposals:
-        edits = combine(source.text, proposals.values())
-        shifts = Shifts(edits)
-        edited = type(source)(Document.from_text(spliced(source.text, edits), source.document.path))
-        spans = {site: shifts.span(site.span) for site in proposals}
-        # Each span's last character lies in the new clause or item, where the front end will take it for a hit.
-        hits = sorted(
-            offset
-            for site in proposals
-            for offset in (shifts.span(Span(*_first(proposals[site]))).start, spans[site].end - 1)
-        )
-        after = {site.span.start: site for site in reversed(edited.sites(hits))}
-        sound = source.damaged or not edited.damaged
-        proved = {
-            site: own
-            for site, own in proposals.items()
-            if sound and _holds(inquiry, site, after.get(spans[site].start))
-        }
+        edited = _read_again(source, proposals)
+        proved = {site: edits for site, edits in proposals.items() if _holds(inquiry, site, edited.get(site))}
         if len(proved) == len(proposals):
             break
         proposals = proved
     return proposals
 
 
-def _first(edits: list[Edit]) -> tuple[int, int]:
-    return edits[0].start, edits[0].end
-
-
 def _may_be_patched(inquiry: Inquiry, ruling: Ruling) -> bool:
-    site, like = ruling.site, inquiry.like
-    if ruling.verdict != "excluded" or ruling.denied or ruling.has_other_uses or site.kind == "fixed":
+    site = ruling.site
+    if ruling.verdict != "excluded" or ruling.denied or ruling.has_other_uses or not inquiry.is_one_family:
         return False
-    toolkit = oldest_toolkit(site.context.within) if site.kind in ("list", "targets") else None
-    if not inquiry.is_one_family or (toolkit and toolkit < inquiry.arch.first_toolkit[""]):
-        return False
+    if site.kind in ("list", "targets"):
+        toolkit = oldest_toolkit(site.context.within)
+        return toolkit is None or toolkit >= inquiry.arch.first_toolkit[""]
     # An arm that builds or loads the sibling's own binary needs a new one for the GPU, not a wider door.
-    body = (
-        protected_code(ruling)
-        .replace(site.condition.text, "")
-        .replace(site.source.at(ruling.taken.refusal or Span(0, 0)), "")
-    )
-    return site.kind != "branch" or not re.search(rf"(?:sm_?|compute_){like.sm}a(?![a-z])", body)
+    body = protected_code(ruling).replace(site.condition.text, "")
+    body = body.replace(site.source.at(ruling.taken.refusal or NOWHERE), "")
+    hard_wired = site.kind == "branch" and re.search(rf"(?:sm_?|compute_){inquiry.like.sm}a(?![a-z])", body)
+    return site.kind != "fixed" and not hard_wired
 
 
-def _apart(proposals: dict[Site, list[Edit]]) -> dict[Site, list[Edit]]:
+def _apart(proposals: Proposals) -> Proposals:
     """Of two sites one inside the other, the outer."""
     kept, end = {}, 0
     for site in sorted(proposals, key=lambda site: (site.span.start, -site.span.end)):
-        if site.span.start >= end:
+        if proposals[site] and site.span.start >= end:
             kept[site], end = proposals[site], site.span.end
     return kept
 
 
+def _read_again(source: Source, proposals: Proposals) -> dict[Site, Site | None]:
+    edits = combine(source.text, proposals.values())
+    edited = type(source)(Document.from_text(spliced(source.text, edits), source.document.path))
+    shifts = Shifts(edits)
+    ends = {site: shifts.after(site.span.end) for site in proposals}
+    found = {site.span.end: site for site in reversed(edited.sites(sorted(end - 1 for end in ends.values())))}
+    return {} if edited.damaged > source.damaged else {site: found.get(end) for site, end in ends.items()}
+
+
 def _holds(inquiry: Inquiry, before: Site, after: Site | None) -> bool:
     """The GPU is answered as its sibling is, and every architecture outside its family as it was."""
-    if after is None:
-        return False
     outside = set(inquiry.hardware.archs) - inquiry.hardware.family_of(inquiry.arch)
     expected = {sm: sm for sm in (*outside, inquiry.like.sm)} | {inquiry.arch.sm: inquiry.like.sm}
-    return all(
+    return after is not None and all(
         inquiry.read(after.condition, after.source, sm).truth
         == inquiry.read(before.condition, before.source, was).truth
         for sm, was in expected.items()

@@ -14,6 +14,7 @@ from smtriage.gates.site import Site
 from smtriage.gates.spelling import in_literal, in_symbol, respell
 
 _SIZE = re.compile(r"(?:,\s*(\d+)\s*>\s*\w*|\[(\d+)\])\s*=?\s*$")
+_IFDEF = re.compile(r"(?P<word>(?:el)?if)(?P<negated>n?)def\s+")
 _SEPARATOR = re.compile(r"""[\s;,"'\\|-]+""")
 
 
@@ -46,8 +47,11 @@ class _Widener:
     def widen(self, leaf: Expr, parent: str) -> Iterator[Edit]:
         if leaf.op in ("in", "not in", "runs") and leaf.args[-1].bare.op in ("list", "dict"):
             return self._extend(leaf.args[-1].bare)
-        if leaf.op in ("==", "!=") and "in" in self.source.operators and parent not in ("or", "not"):
-            return self._make_list(leaf)
+        if leaf.op == "defined" and (directive := _IFDEF.match(leaf.text)):
+            return self._spell_out(leaf, directive)
+        may_list = leaf.op in ("==", "!=") and "in" in self.source.operators and parent != "or"
+        if may_list and (value := self._value_for_gpu(leaf.args[1])):
+            return self._make_list(leaf, value)
         return self._add_clause(leaf, parent)
 
     def _twin(self, text: str) -> str:
@@ -78,15 +82,20 @@ class _Widener:
         rest = item.text.replace(item.args[0].text, "", 1) if item.op == "pair" else ""
         return _number(item) == self.inquiry.like.sm and self._twin(rest) == rest
 
-    def _make_list(self, comparison: Expr) -> Iterator[Edit]:
+    def _make_list(self, comparison: Expr, value: str) -> Iterator[Edit]:
         """`sm == 100` becomes `sm in (100, 103)`."""
         left, right = comparison.args
-        if not (value := self._value_for_gpu(right)):
-            yield from self._add_clause(comparison, "and")
-            return
         yield Edit(left.span.end, right.span.start, f" {'in' if comparison.op == '==' else 'not in'} (")
         yield _insert(right.span.end, f", {value}")
         yield _insert(right.span.end, ")")
+
+    def _spell_out(self, leaf: Expr, directive: re.Match[str]) -> Iterator[Edit]:
+        """#ifdef takes one name."""
+        test, joiner = ("!defined(", "&&") if directive["negated"] else ("defined(", "||")
+        if self._clause(leaf, "=="):
+            yield Edit(leaf.span.start, leaf.span.start + directive.end(), f"{directive['word']} {test}")
+            yield _insert(leaf.span.end, f") {joiner} {test}{self._twin(leaf.name)}")
+            yield _insert(leaf.span.end, ")")
 
     def _add_clause(self, leaf: Expr, parent: str) -> Iterator[Edit]:
         """`|| sm == 103`, or `&& sm != 103` where the sibling is let in by failing the test."""

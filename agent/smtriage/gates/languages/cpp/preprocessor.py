@@ -74,7 +74,8 @@ class Preprocessor:
     def _condition(self, directive: Directive, body: Span) -> Expr:
         condition = parse_operand(self.source.text, directive.operand)
         if directive.word.endswith("def"):
-            condition = replace(condition, op="defined", args=(), value=condition.name)
+            span = Span(self.source.text.index(directive.word, directive.span.start), condition.span.end)
+            condition = Expr("defined", (), condition.name, span, self.source.at(span))
         condition = condition.wrapped("not") if directive.word.endswith("ndef") else condition
         return self._first_time(condition, body)
 

@@ -23,6 +23,7 @@ class PythonSource(TreeSource):
     grammar = Language(tree_sitter_python.language())
     rules = RULES
     blocks = frozenset({"module", "block", "ERROR"})
+    plain = frozenset({"expression_statement", "assert_statement", "return_statement"})
     classes = frozenset({"class_definition"})
     defining = re.compile(r"(?:, *\w+)*\)? *(?::[^=\n]*)?(?: [+|]?=|=(?= )|\+=)(?!=)|\.(?:append|extend|add|update)\(")
 
