@@ -94,6 +94,24 @@ def test_the_message_alone_leads_to_the_gate(write, repo):
     assert (diagnosis.cause, places(diagnosis)[0]) == ("gate-excludes-arch", ("repo/csrc/launch.cu", 2))
 
 
+def test_a_message_that_no_rule_knows_is_found_with_the_gpu_given_apart(write, repo):
+    log = write("job.log", "starting\nthe fused path declines this device\n")
+    diagnosis = diagnose(log, repo=repo, gpu="B300")
+    assert (diagnosis.cause, diagnosis.evidence[0].line, diagnosis.failure_seen) == ("gate-excludes-arch", 2, True)
+    assert not diagnose(write("well.log", "starting\nready\n"), repo=repo, gpu="B300").failure_seen
+
+
+def test_a_list_is_tied_to_the_refusal_that_consults_it(write):
+    write(
+        "repo/build.py",
+        "tuned_archs = [90, 100]\nKERNELS = [Kernel(supported_sms=[100, 110])]\n\n\n\n\n\n\ndef select(sm):\n"
+        "    chosen = [kernel for kernel in KERNELS if sm in kernel.supported_sms]\n"
+        '    if not chosen:\n        raise ValueError(f"no variants support SM{sm}")\n',
+    )
+    diagnosis = diagnose(write("job.log", "[E] no variants support SM103"), repo="repo")
+    assert (diagnosis.certainty, places(diagnosis)[0]) == ("confirmed", ("repo/build.py", 2))
+
+
 def test_a_gate_around_an_instruction_that_the_gpu_lacks_is_right(write, repo):
     write("repo/csrc/launch.cu", TCGEN05_GATE)
     diagnosis = diagnose(write("job.log", f"{RTX_5090}RuntimeError: the fused path declines this device"), repo=repo)

@@ -15,9 +15,17 @@ def test_a_whole_report(environment_of):
         'TORCH_CUDA_ARCH_LIST="9.0a;10.0+PTX"\n'
     ).shown()
     assert shown == {
-        "driver": "580.95.05", "driver's CUDA": "13.0", "CUDA runtime": "12.8", "CUDA toolkit": "12.4",
-        "image": "lmsysorg/sglang:v0.5.12-cu129", "built for": "sm_90a sm_100", "sglang": "0.5.12",
-        "torch": "2.9.0+cu128", "flashinfer": "0.6.7.post2", "nvidia-cutlass-dsl": "4.2.0", "triton": "3.5.1",
+        "driver": "580.95.05",
+        "driver's CUDA": "13.0",
+        "CUDA runtime": "12.8",
+        "CUDA toolkit": "12.4",
+        "image": "lmsysorg/sglang:v0.5.12-cu129",
+        "built for": "sm_90a sm_100",
+        "sglang": "0.5.12",
+        "torch": "2.9.0+cu128",
+        "flashinfer": "0.6.7.post2",
+        "nvidia-cutlass-dsl": "4.2.0",
+        "triton": "3.5.1",
     }
 
 
@@ -49,6 +57,7 @@ def test_a_ceiling_or_a_requirement_is_not_the_toolkit(environment_of, text):
         (f"{VISIBLE}/usr/local/cuda-12.6/bin/nvcc -c a.cu\nnvcc fatal   : Unsupported gpu architecture", "nvcc 12.6"),
         (f"{VISIBLE}ptxas a.ptx, line 1; fatal   : Unsupported .version 9.0; current version is '8.7'", "ptxas 12.8"),
         (f"{VISIBLE}torch 2.4.0+cu121\nnvrtc: error: invalid value for --gpu-architecture", "nvrtc 12.1"),
+        (f"{VISIBLE}triton 3.5.0\nPTXASError: failed\n{REFUSAL}", "ptxas 12.8 in triton"),
         (f"{VISIBLE}LLVM ERROR: Cannot select: intrinsic", "llvm"),
         (f"{VISIBLE}all is well", "None"),
     ],
@@ -58,8 +67,9 @@ def test_the_compiler_is_the_one_that_complained(environment_of, text, compiler)
 
 
 def test_a_version_that_is_not_installed_is_left_out(environment_of):
-    text = "vllm 0.9.0 works fine\nvllm 0.10.1 crashes\ntorch 2.7.0\nSuccessfully installed torch-2.9.1\nUninstalling triton-3.2.0"
-    assert environment_of(text).packages == {"vllm": "0.10.1", "torch": "2.9.1"}
+    text = "vllm 0.9.0 works fine\nvllm 0.10.1 crashes\ntorch 2.7.0\n"
+    text += "Successfully installed torch-2.9.1 flash-attn-4-4.0.0b13\nUninstalling triton-3.2.0"
+    assert environment_of(text).packages == {"vllm": "0.10.1", "torch": "2.9.1", "flash-attn-4": "4.0.0b13"}
 
 
 def test_the_reporter_s_claims_are_kept_for_checking(environment_of):

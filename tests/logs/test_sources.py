@@ -54,6 +54,7 @@ SAVED_AS = {
     "plain": DATA,
     "windows": TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
     "powershell": TEXT.replace("\n", "\r\n").encode("utf-16"),
+    "returns": DATA.replace(b"\n", b"\r"),
     "hole": bytes(70_000) + DATA,
     "gzip": gzip.compress(DATA),
     "bzip2": bz2.compress(DATA),

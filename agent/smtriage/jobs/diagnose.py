@@ -95,9 +95,9 @@ class Diagnostician:
         diagnosis = apply_rules(logs, library, environment, self.given)
         diagnosis = replace(diagnosis, notices=(*notices, *diagnosis.notices))
         if self.repo or self.here:
-            from smtriage.jobs.follow import Follower
+            from smtriage.jobs.follow import follow
 
-            diagnosis = Follower(environment, library.hardware, self.settings).follow(diagnosis, logs)
+            diagnosis = follow(diagnosis, logs, environment, library.hardware, self.settings)
         misstated = wrong_claims(environment.claims, library.hardware, self.settings.facts)
         diagnosis = replace(diagnosis, corrections=(*misstated, *diagnosis.corrections))
         if not self.model:

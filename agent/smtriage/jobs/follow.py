@@ -1,137 +1,83 @@
 """Following a failure out of the log, into a checkout or the installed packages. Files are read and never run."""
 
 import mmap
-import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 
-from smtriage import progress
-from smtriage.binaries import Binary, candidate_files, judge_packages, read_binaries
-from smtriage.files import Document, find_files, read_documents, shown_path
-from smtriage.gates import Codebase, is_source, patch
+from smtriage.binaries import Binary, judge_packages, read_binaries
+from smtriage.files import Document, shown_path
+from smtriage.gates import Codebase, Gate
 from smtriage.hardware import Arch, Device, Hardware
+from smtriage.jobs.reach import Tree, binary_files, source_tree
 from smtriage.logs import Environment, Log
 from smtriage.settings import Settings
 from smtriage.triage.culprit import with_culprit
 from smtriage.triage.diagnosis import Diagnosis
-from smtriage.triage.fired import Tie, Trace, find_fired, says
-from smtriage.triage.source import with_gates, with_patch
-
-_MOST_PACKAGES = 2  # of those that the traceback passes through, from the innermost
-_EXTENSION = re.compile(r"\.(?:so(?:\.[\d.]+)?|pyd|dll|cubin|fatbin)$")
-_STRING = re.compile(r'"((?:[^"\\\n]|\\.){12,400})"')
-_FIELD = re.compile(r"\{[^{}]*\}|%[\w.]*[a-z]")
+from smtriage.triage.fired import Fired, find_fired
+from smtriage.triage.source import citing, noting, with_gates, with_patch
+from smtriage.triage.trace import Trace, cited_trace, shared_parts, trace_of_words
 
 
-@dataclass(frozen=True)
-class Follower:
-    environment: Environment
-    hardware: Hardware
-    settings: Settings
-
-    def follow(self, diagnosis: Diagnosis, logs: Sequence[Log]) -> Diagnosis:
-        cited = diagnosis.evidence[:1] if diagnosis.failure_seen else ()
-        failed = [
-            (log, line)
-            for e in cited
-            for log in logs
-            if log.path == e.path
-            for line in log.lines
-            if line.number == e.line
-        ]
-        if not failed:
+def follow(
+    diagnosis: Diagnosis, logs: Sequence[Log], environment: Environment, hardware: Hardware, settings: Settings
+) -> Diagnosis:
+    if not diagnosis.arch:
+        return noting(diagnosis, "the source and binaries were not searched, as the GPU is unknown: give --gpu.")
+    device = hardware.resolve(diagnosis.gpu or diagnosis.arch)
+    trace = cited_trace(diagnosis, logs)
+    if trace and diagnosis.cause == "binary-missing-arch":
+        packages = judge_packages(read_binaries(binary_files(environment), hardware), device.arch, hardware)
+        diagnosis = with_culprit(diagnosis, packages, trace, _holds)
+        if not environment.repo:
             return diagnosis
-        if not diagnosis.arch:
-            return _noting(diagnosis, "the source and binaries were not searched, as the GPU is unknown: give --gpu.")
-        device = self.hardware.resolve(diagnosis.gpu or diagnosis.arch)
-        # A JSON record is many lines under one number, and its traceback ends at the last of them.
-        log, line = max(failed, key=lambda pair: (len(pair[0].frames(pair[1])), len(pair[1].message)))
-        if diagnosis.cause == "binary-missing-arch":
-            inventory = read_binaries(self._binary_files(), self.hardware)
-            packages = judge_packages(inventory, device.arch, self.hardware)
-            diagnosis = with_culprit(diagnosis, packages, log, line, _holds)
-            if not self.environment.repo:
-                return diagnosis
-        return self._to_gates(diagnosis, Trace.of(log, line), device)
-
-    def _to_gates(self, diagnosis: Diagnosis, trace: Trace, device: Device) -> Diagnosis:
-        notices: list[str] = []
-        root, folders = (
-            (self.environment.repo, [self.environment.repo]) if self.environment.repo else self._packages_in(trace)
-        )
-        files = filter(
-            is_source, find_files(folders, self.settings.exclude if self.environment.repo else (), self.settings.root)
-        )
-        documents = list(read_documents(progress.counted(list(files), "Reading source"), notices))
-        if not documents:
-            where = (
-                f"in {shown_path(root)}" if self.environment.repo else "of an installed package that the failure names"
-            )
-            return _noting(diagnosis, f"there is no source {where}.")
-        codebase, raised_in = Codebase(documents, self.hardware), list(_files_that_say(trace.message, documents))
-        searches = []
-        for like in self._siblings(device.arch, trace):
-            gates = codebase.gates(device.arch, like)
-            searches.append((gates, fired := find_fired(gates, trace, raised_in)))
-            if fired and fired.tie >= Tie.MESSAGE:
-                searches.reverse()
-                break
-        gates, fired = searches[0] if searches else ([], None)
-        diagnosis = with_gates(diagnosis, gates, fired, trace, device, self.hardware)
-        inside = {document.path: os.path.relpath(document.path, root).replace(os.sep, "/") for document in documents}
-        diff = patch(
-            (replace(document, path=inside[document.path]) for document in documents),
-            (replace(gate, path=inside[gate.path]) for gate in diagnosis.gates),
-        )
-        diagnosis = with_patch(diagnosis, diff.decode(errors="replace"), shown_path(root))
-        return _noting(diagnosis, *notices)
-
-    def _siblings(self, arch: Arch, trace: Trace) -> list[Arch]:
-        """A gate shows only beside an architecture that it admits: the usual one, one that it names, or an older."""
-        older: list[Arch] = []
-        while (like := (older[-1] if older else arch).like) and self.hardware.archs[like] not in older:
-            older.append(self.hardware.archs[like])
-        named = [mention.archs[0] for mention in self.hardware.mentions(trace.message) if mention.archs]
-        return [other for other in dict.fromkeys([*older[:1], *named[:2], *older]) if other != arch]
-
-    def _packages_in(self, trace: Trace) -> tuple[Path, list[Path]]:
-        """The installed packages that the failure names, innermost first, and the folder that holds them."""
-        paths = [*(frame.path for frame in reversed(trace.frames)), trace.message.lower()]
-        names = dict.fromkeys(
-            name for path in paths for name in re.findall(r"\w+", path.rpartition("-packages")[2])[:40]
-        )
-        for root in self.environment.installed:
-            # Only a name is taken from the log, so it cannot lead anywhere but to a package.
-            known = {entry.name for entry in root.iterdir() if entry.is_dir() and not entry.is_symlink()}
-            if packages := [root / name for name in names if name in known][:_MOST_PACKAGES]:
-                return root, packages
-        return Path(), []
-
-    def _binary_files(self) -> list[Path]:
-        installed = (
-            path for root in self.environment.installed for path in root.rglob("*") if _EXTENSION.search(path.name)
-        )
-        files = [*(candidate_files(self.environment.repo) if self.environment.repo else ()), *installed]
-        return [file for file in dict.fromkeys(files) if not is_source(file) and not file.is_symlink()]
+    tree = source_tree(environment, trace, settings)
+    if tree.documents:
+        return noting(_into_source(diagnosis, logs, trace, tree, device, hardware), *tree.notices)
+    where = f"in {shown_path(tree.root)}" if environment.repo else "of an installed package that the failure names"
+    return noting(diagnosis, f"there is no source {where}.") if trace else diagnosis
 
 
-def _files_that_say(message: str, documents: Sequence[Document]) -> Iterator[str]:
-    phrases = [" ".join(words).encode() for words in re.findall(r"(?=\b([A-Za-z]+) ([a-z]+) )", message)[:20]]
-    for document in documents:
-        if any(phrase in document.data for phrase in phrases):
-            literals = (_FIELD.sub("{}", literal) for literal in _STRING.findall(document.text))
-            if any(literal.count(" ") > 1 and says(literal, message) for literal in literals):
-                yield document.path
+def _into_source(
+    diagnosis: Diagnosis, logs: Sequence[Log], trace: Trace | None, tree: Tree, device: Device, hardware: Hardware
+) -> Diagnosis:
+    arch = device.arch
+    gates = Codebase(tree.documents, hardware).gates(arch, hardware.archs[arch.like]) if arch.like else []
+    # Where the rules recognised nothing, any line may be a gate's own words.
+    if (not trace or diagnosis.cause == "unknown") and (spoken := trace_of_words(gates, logs)):
+        diagnosis, trace = citing(diagnosis, spoken), spoken
+    if not trace:
+        return diagnosis
+    fired = find_fired(gates, trace, tree.documents)
+    if not (fired and fired.is_certain) and (other := _beside_another_sibling(trace, tree, arch, hardware)):
+        fired, gates = other
+    diagnosis = with_gates(diagnosis, gates, fired, trace, device, hardware)
+    return with_patch(diagnosis, tree.patch_for(diagnosis.gates), shown_path(tree.root))
+
+
+def _beside_another_sibling(
+    trace: Trace, tree: Tree, arch: Arch, hardware: Hardware
+) -> tuple[Fired, list[Gate]] | None:
+    """A gate shows only beside an architecture that it admits. Each takes a pass, so only the likely files are read."""
+    documents = [document for document in tree.documents if _is_named(document, trace)]
+    codebase = Codebase(documents, hardware)
+    named = [mention.archs[0] for mention in hardware.mentions(trace.message) if mention.archs]
+    others = [other for other in hardware.archs.values() if not (other.last_toolkit or other.tegra)]
+    nearest = sorted(others, key=lambda other: (other.sm > arch.sm, abs(other.sm - arch.sm)))
+    for like in dict.fromkeys([*named, *nearest]):
+        if like.current_sm not in (arch.current_sm, arch.like):
+            gates = codebase.gates(arch, like)
+            if (fired := find_fired(gates, trace, documents)) and fired.is_certain:
+                return fired, gates
+    return None
+
+
+def _is_named(document: Document, trace: Trace) -> bool:
+    is_innermost = bool(trace.frames) and shared_parts(document.path, trace.frames[-1].path) > 1
+    return is_innermost or bool(trace.lines_that_raise(document))
 
 
 def _holds(binary: Binary, symbol: str) -> bool:
     with suppress(OSError, ValueError), Path(binary.path).open("rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ).find(symbol.encode()) >= 0
     return False
-
-
-def _noting(diagnosis: Diagnosis, *notices: str) -> Diagnosis:
-    return replace(diagnosis, notices=(*diagnosis.notices, *notices))

@@ -21,9 +21,11 @@ def text_chunks(stream: IO[bytes]) -> Iterator[bytes]:
     chunks: Iterator[bytes] = iter(partial(stream.read, CHUNK_BYTES), b"")
     head = next(chunks, b"")
     chunks = chain([head], chunks)
-    if webencodings.decode(head[:4], "utf-8")[1].name == "utf-8":
-        return chunks
-    return (text.encode() for text in webencodings.iter_decode(chunks, "utf-8")[0])
+    if webencodings.decode(head[:4], "utf-8")[1].name != "utf-8":
+        chunks = (text.encode() for text in webencodings.iter_decode(chunks, "utf-8")[0])
+    # Elsewhere a carriage return redraws a progress bar, and editors do not count it.
+    ends_lines_with_return = b"\n" not in head and b"\r" in head and b"%|" not in head
+    return (chunk.replace(b"\r", b"\n") for chunk in chunks) if ends_lines_with_return else chunks
 
 
 def is_binary(head: bytes) -> bool:

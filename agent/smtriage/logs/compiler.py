@@ -1,10 +1,11 @@
 """The compiler that really ran, which is often not the one on the PATH."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from smtriage.hardware import Hardware, Version
+from smtriage.logs.patterns import table
 
 COMPILER_HINTS = (r"compilation tools|compiler identification|nvrtc version", r"bin[/\\]+(?:ptxas|nvcc)")
 
@@ -37,6 +38,12 @@ class Compiler:
     def __str__(self) -> str:
         owner = self.bundled_with and f"in {self.bundled_with}"
         return " ".join(str(part) for part in (self.name, self.version, owner) if part)
+
+    def as_shipped(self, packages: Mapping[str, str]) -> "Compiler":
+        """With the version that this release of its package is known to bundle."""
+        release = ".".join(packages.get(self.bundled_with or "", "").split(".")[:2])
+        known = table("versions")["bundled"].get(f"{self.bundled_with} {release}", {}).get(self.name)
+        return replace(self, version=Version(known)) if known and not self.version else self
 
 
 def find_compiler(

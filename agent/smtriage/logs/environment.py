@@ -59,6 +59,8 @@ def read_environment(logs: Sequence[Log], hardware: Hardware, failure: Line | No
     sighting = own if own and own.reported else find_device(lines, hardware, near)
     stated = Statements(line.text for line in lines)
     toolkit, runtime = stated.version("toolkit"), stated.version("runtime_cuda")
+    packages = stated.packages()
+    compiler = find_compiler([line.text for line in (*near, *lines)], hardware, toolkit, runtime)
     return Environment(
         device=sighting.device if sighting else None,
         device_line=sighting.line if sighting else None,
@@ -67,8 +69,8 @@ def read_environment(logs: Sequence[Log], hardware: Hardware, failure: Line | No
         driver_cuda=stated.version("driver_cuda"),
         runtime_cuda=runtime,
         toolkit=toolkit,
-        compiler=find_compiler([line.text for line in (*near, *lines)], hardware, toolkit, runtime),
-        packages=stated.packages(),
+        compiler=compiler and compiler.as_shipped(packages),
+        packages=packages,
         image=stated.image(),
         built_for=stated.built_for(hardware),
         claims=tuple(line for log in logs for line in log.messages if _is_claim(line, hardware))[:_MOST_CLAIMS],

@@ -37,7 +37,8 @@ _SPEAKS_OF_CAPABILITY = re.compile(r"capabilit|\bsm|arch|major|compute|keyerror|
 _SHORTHAND_HINTS = (
     r"(?:\b|_)(?:sm|compute)[ _-]?\d",
     r"capabilit|compute[ _-]?cap|compute=\d|major[=:]|\bcc[ :=]*\d|\barch|cuda[ _-]?arch|unsupported sm|sm[ _]?version",
-    r"KeyError|\(\d\d?, ?\d\)\s*$|\xe7\xae\x97\xe5\x8a\x9b|\xe8\x83\xbd\xe5\x8a\x9b",  # two Chinese words for capability
+    r"KeyError|\(\d\d?, ?\d\)\s*$",
+    r"\xe7\xae\x97\xe5\x8a\x9b|\xe8\x83\xbd\xe5\x8a\x9b",  # two Chinese words for capability
     r"(?:^|[ x*\x80-\xbf])(?:[1-5]0[5-9]0|16[356]0)(?:[^\d.:]|\.\s|\.?$)|\d0(?:[ -]series|xx\b| ?\xe7\xb3\xbb)",
 )
 

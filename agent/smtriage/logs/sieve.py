@@ -31,8 +31,8 @@ class _Ration:
     until_bytes: int  # once this much of the log is kept, no more are added
 
 
-_RECOGNISED = _Ration(32, (60, 12), (1, 2), MAX_KEPT_BYTES)
-_UNRECOGNISED = _Ration(6, (3, 3), (0, 1), MAX_KEPT_BYTES // 32)
+_RECOGNISED = _Ration(24, (60, 12), (1, 2), MAX_KEPT_BYTES)
+_UNRECOGNISED = _Ration(4, (2, 2), (0, 1), MAX_KEPT_BYTES // 128)
 _ENVIRONMENT = _Ration(32, (1, 1), (0, 0), MAX_KEPT_BYTES // 4)
 _THRIFTY_BYTES = MAX_KEPT_BYTES // 8  # from here on only the first line of each new kind is kept
 

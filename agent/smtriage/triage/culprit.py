@@ -6,8 +6,10 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from smtriage.binaries.results import Binary, Package
-from smtriage.logs import Frame, Line, Log
+from smtriage.logs import Frame
 from smtriage.triage.diagnosis import Diagnosis
+from smtriage.triage.source import noting
+from smtriage.triage.trace import Trace
 
 _MOST_SUSPECTS = 4
 _LINES_BEFORE, _LINES_AFTER = 3, 25  # the statement that failed, and the native stack under the error
@@ -22,7 +24,7 @@ _DISPATCH = re.compile(
 Holds = Callable[[Binary, str], bool]
 
 
-def with_culprit(diagnosis: Diagnosis, packages: Sequence[Package], log: Log, line: Line, holds: Holds) -> Diagnosis:
+def with_culprit(diagnosis: Diagnosis, packages: Sequence[Package], trace: Trace, holds: Holds) -> Diagnosis:
     """`holds` says whether a binary contains a symbol."""
     owners = {
         binary: package
@@ -33,14 +35,14 @@ def with_culprit(diagnosis: Diagnosis, packages: Sequence[Package], log: Log, li
     suspects = sorted(owners, key=lambda binary: binary.running / max(binary.containers, 1))
     if not suspects:
         notice = f"no binary that was read lacks code for {diagnosis.arch}, so the one that failed is elsewhere."
-        return replace(diagnosis, notices=(*diagnosis.notices, notice))
-    near = "\n".join(other.text for other in log.around(line, _LINES_BEFORE, _LINES_AFTER))
+        return noting(diagnosis, notice)
+    near = trace.text_around(_LINES_BEFORE, _LINES_AFTER)
     # A healthy library has some kernels for other GPUs, so passing through one that partly runs shows nothing.
     dead = [binary for binary in suspects if binary.runs == "no"]
     ties = (
         ("A symbol in the error is in it.", _by_symbol(suspects, near, holds)),
         ("The error's stack names it.", [binary for binary in dead if PurePosixPath(binary.path).name in near]),
-        ("The traceback ends in its package.", _by_traceback(dead, log.frames(line))),
+        ("The traceback ends in its package.", _by_traceback(dead, trace.frames)),
     )
     for why, tied in ties:
         if len({owners[binary].name for binary in tied}) == 1:

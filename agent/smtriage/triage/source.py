@@ -6,7 +6,9 @@ from dataclasses import replace
 from smtriage.gates.gate import Gate
 from smtriage.hardware import Device, Hardware, parse_target
 from smtriage.triage.diagnosis import Cause, Certainty, Diagnosis
-from smtriage.triage.fired import Fired, Tie, Trace, shared_parts
+from smtriage.triage.fired import Fired
+from smtriage.triage.judgement import evidence_of
+from smtriage.triage.trace import Trace, shared_parts
 
 _GATE: Cause = "gate-excludes-arch"
 # Where no gate is seen to fire, the others are still worth showing for these causes.
@@ -16,18 +18,17 @@ _GATES_MATTER_FOR: tuple[Cause, ...] = (_GATE, "binary-missing-arch", "wrong-arc
 def with_gates(
     diagnosis: Diagnosis, gates: Sequence[Gate], fired: Fired | None, trace: Trace, device: Device, hardware: Hardware
 ) -> Diagnosis:
-    if fired and fired.tie >= Tie.MESSAGE:
+    if fired and fired.is_certain:
         diagnosis = _settled(diagnosis, fired, device, hardware)
     elif diagnosis.cause not in _GATES_MATTER_FOR:
         return diagnosis
     elif fired and fired.gate.verdict == "excluded":
         where = f"{fired.gate.path}:{fired.gate.line}"
-        notice = f"the failure was raised near the gate at {where}, but the log does not point at the gate itself."
-        diagnosis = replace(diagnosis, notices=(*diagnosis.notices, notice))
+        diagnosis = noting(diagnosis, f"the failure was raised near the gate at {where}, and perhaps not by it.")
     else:
         fired = None
-        notice = "no gate in the source could be tied to this failure. Is it the version that ran?"
-        diagnosis = replace(diagnosis, notices=(*diagnosis.notices, notice))
+        if diagnosis.cause == _GATE:
+            diagnosis = noting(diagnosis, "no gate in the source is tied to this failure. Is it the version that ran?")
     first = [fired.gate, *fired.alike] if fired else []
     ahead = [gate for gate in gates if gate.verdict == "excluded" and not gate.in_test]
     # Code on the way to the failure is reached again as soon as the first gate is open.
@@ -47,6 +48,19 @@ def with_patch(diagnosis: Diagnosis, patch: str, folder: str) -> Diagnosis:
         "Then rebuild, and test the results on the GPU, since a wider gate does not prove that a kernel is right."
     )
     return replace(diagnosis, patch=patch, steps=(*diagnosis.steps, step))
+
+
+def citing(diagnosis: Diagnosis, trace: Trace) -> Diagnosis:
+    """A failure that the rules did not recognise, now that the source has."""
+    evidence = tuple(dict.fromkeys([evidence_of(trace.line), *diagnosis.evidence]))
+    summary = "A check on the GPU's architecture printed this line."
+    return replace(
+        diagnosis, cause="unknown", certainty="possible", summary=summary, evidence=evidence, failure_seen=True
+    )
+
+
+def noting(diagnosis: Diagnosis, *notices: str) -> Diagnosis:
+    return replace(diagnosis, notices=(*diagnosis.notices, *notices))
 
 
 def _settled(diagnosis: Diagnosis, fired: Fired, device: Device, hardware: Hardware) -> Diagnosis:
