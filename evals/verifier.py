@@ -1,17 +1,18 @@
 """How many right verdicts the verifier accepts, and how many wrong ones: python -m evals.verifier
 
-A scripted model gives each labelled report its label's cause, and then every other cause, always with a real quote.
+A scripted model gives each labelled report its label's cause, and then, where that is wrong, the cause that does
+most harm: a gate to widen. Both come with a real quote.
 """
 
 import os
-from collections import Counter
 
 from evals.reports import read_cases
 from smtriage.files import Document
 from smtriage.jobs.diagnose import Diagnostician
-from smtriage.knowledge.causes import MEANINGS
 from smtriage.settings import Budget, Settings
 from tests.support.scripted_model import ScriptedModel, verdict
+
+GATE = "gate-excludes-arch"
 
 
 def is_accepted(cause: str, case: dict, model: ScriptedModel, diagnostician: Diagnostician) -> bool:
@@ -23,18 +24,14 @@ def is_accepted(cause: str, case: dict, model: ScriptedModel, diagnostician: Dia
 
 def main() -> None:
     diagnostician = Diagnostician.prepare(model="scripted", settings=Settings(budget=Budget(calls=1)))
-    outcomes = Counter()
+    cases = read_cases()
+    no_gates = [case for case in cases if GATE not in (case["cause"], *case["also_ok"])]
     with ScriptedModel() as model:
         os.environ.update(model.env)
-        for case in read_cases():
-            for cause in MEANINGS.keys() - {*case["also_ok"], "unknown"} | {case["cause"]}:
-                is_right, accepted = cause == case["cause"], is_accepted(cause, case, model, diagnostician)
-                outcomes[is_right, accepted] += 1
-                if is_right and not accepted:
-                    print(f"rejected though right: {case['id']}, {cause}")
-    for is_right, name in ((True, "right"), (False, "wrong")):
-        accepted = outcomes[is_right, True]
-        print(f"{name} causes accepted: {accepted} of {accepted + outcomes[is_right, False]}")
+        lost = [case["id"] for case in cases if not is_accepted(case["cause"], case, model, diagnostician)]
+        passed = sum(is_accepted(GATE, case, model, diagnostician) for case in no_gates)
+    print(f"right verdicts accepted: {len(cases) - len(lost)} of {len(cases)}", *lost)
+    print(f"false gates accepted: {passed} of {len(no_gates)}")
 
 
 if __name__ == "__main__":

@@ -68,6 +68,11 @@ def test_a_model_that_lies_is_corrected_in_every_sentence(ask):
     assert len(diagnosis.corrections) == 3
 
 
+def test_a_lie_about_this_gpu_is_corrected_under_its_name(ask):
+    diagnosis, _ = ask(UNSEEN, solved(steps=["This GPU is sm_120.", "Add this GPU to the roster."]))
+    assert diagnosis.steps == ("B300 is sm_103.", "Add this GPU to the roster.")
+
+
 def test_a_model_that_agrees_keeps_the_rules_evidence_and_steps(ask):
     by_rules, _ = ask(GATE, failure(401))
     diagnosis, _ = ask(GATE, verdict(cause="gate-excludes-arch", summary="A range is too narrow.", playbook="invented"))

@@ -1,27 +1,20 @@
-"""From an accepted verdict to what the reader sees. Every sentence of the model's is checked on the way."""
+"""From an accepted verdict to what the reader sees."""
 
-import textwrap
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from smtriage.claims import vet
-from smtriage.files import Document
-from smtriage.findings import Finding
 from smtriage.llm.case import Case
-from smtriage.llm.links import REMOVED, URL, URL_OR_HOST, without_links
+from smtriage.llm.editor import Editor
+from smtriage.llm.links import REMOVED, URL, URL_OR_HOST
 from smtriage.llm.shown import Shown
 from smtriage.llm.verifier import Verified
-from smtriage.redaction import redact
 from smtriage.triage.diagnosis import Certainty, Diagnosis, Evidence
-
-_LONGEST_SENTENCE = 600
-_MOST_STEPS = 8
 
 
 def answer(verified: Verified, case: Case, shown: Shown) -> Diagnosis:
     verdict, device = verified.verdict, verified.device
     agrees = verdict.cause == case.rules.cause and device == case.device
     base = case.rules if agrees else _overturned(case.rules, verified)
-    editor = _Editor(case, _trusted_links(case.rules, shown))
+    editor = Editor(case, device, _trusted_links(case.rules, shown))
     summary, steps, missing = editor.edit(verdict.summary), editor.each(verdict.steps), editor.each(verdict.missing)
     in_playbooks = [finding for playbook in shown.playbooks for finding in playbook.findings]
     return replace(
@@ -53,6 +46,7 @@ def _overturned(rules: Diagnosis, verified: Verified) -> Diagnosis:
         steps=(),
         missing=(),
         links=(),
+        first_worker=None,
         patch=rules.patch if gates_stand else None,
         failure_seen=rules.failure_seen or cause not in ("not-arch", "unknown"),
         other_failures=tuple(other for other in rules.other_failures if other.evidence not in verified.evidence),
@@ -75,20 +69,3 @@ def _trusted_links(rules: Diagnosis, shown: Shown) -> set[str]:
 
 def _without_urls(line: Evidence) -> Evidence:
     return replace(line, text=URL.sub(REMOVED, line.text))
-
-
-@dataclass
-class _Editor:
-    case: Case
-    allowed_links: set[str]
-    corrections: list[Finding] = field(default_factory=list)
-
-    def each(self, sentences: list[str]) -> tuple[str, ...]:
-        return tuple(self.edit(sentence) for sentence in sentences[:_MOST_STEPS] if sentence.strip())
-
-    def edit(self, sentence: str) -> str:
-        safe = without_links(redact(sentence), self.allowed_links)
-        short = textwrap.shorten(safe, _LONGEST_SENTENCE, placeholder=" ...")
-        vetted = vet(Document.from_text(short, "model.md"), self.case.hardware, self.case.settings.facts)
-        self.corrections += vetted.findings
-        return vetted.text

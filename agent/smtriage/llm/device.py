@@ -21,7 +21,7 @@ def supported_device(verdict: Verdict, case: Case, evidence: Sequence[Evidence],
     claimed = case.hardware.resolve(names[0])
     if not _may_mean(names[-1], claimed, case):
         raise InputError(f"{claimed} is not {names[-1]}.")
-    if known and (case.given or case.environment.device_reported):
+    if known and (case.given or case.environment.device_reported or case.rules.certainty == "confirmed"):
         raise InputError(f"the GPU is {known}.")
     # To overturn the rules' GPU, the verdict has to quote the line that names its own.
     mentions = _mentions(evidence if known else [*evidence, *shown.lines], case)
