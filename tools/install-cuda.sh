@@ -12,6 +12,7 @@ $pip download --no-deps --dest "$tools/wheels" nvidia-curand==10.4.0.35 torchvis
 # nvcc finds its parts from its own path, so a link would not do; and it expects a toolkit's layout.
 cuda="$tools/cuda/nvidia/cu13"
 ln -sfn lib "$cuda/lib64"
+ln -sfn ../lib "$cuda/nvvm/lib64"
 ln -sf libnvvm.so.4 "$cuda/lib/libnvvm.so"
 mkdir -p "$tools/bin"
 for program in nvcc cuobjdump; do
