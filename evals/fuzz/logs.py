@@ -19,12 +19,13 @@ from smtriage.logs import LogSet, first_failed, read_environment, read_logs
 
 CASES = Path(__file__).parent.parent / "cases" / "reports.jsonl"
 FRAGMENTS = [
-    *("\n", "\r", " ", "\t", "\0", "\x1b[", "\x1b]", "\\n", "&gt;", "§", "¤", "٣", "²", "ſ", "İ", "9", ".", ",", "/", "a"),
-    *("[rank0]: ", "0: ", "> ", "[99:99:99] ", "2026-13-45T25:61:61+99:99 ", "E9999 00:00:00.1 1 a.cc:1] ", "50%|"),
-    *('{"msg":', '{"ts":1e999,"log":"\\ud800"}', '{"ts":99999999999999}', "[", "}", '"', "<!--", "  File \"a\", line 1"),
-    *("sm_", "B300 ", "5090 ", "compute capability ", "(12, ", "CUDA ", "driver ", "torch==", "ptxas ", "nvcc ", "image "),
-    *("token=", "--api-key ", "://a:", "-----BEGIN PRIVATE KEY-----", "login ", "CUDA_VISIBLE_DEVICES=", "eyJ", "Error:"),
-]  # fmt: skip
+    *'\n\r \t\0§¤٣²ſİ9.,/a[}"',
+    *("\x1b[", "\x1b]", "\\n", "&gt;", "<!--", '  File "a", line 1', "[rank0]: ", "0: ", "> ", "50%|", "Error:"),
+    *("[99:99:99] ", "2026-13-45T25:61:61+99:99 ", "E9999 00:00:00.1 1 a.cc:1] "),
+    *('{"msg":', '{"ts":1e999,"log":"\\ud800"}', '{"ts":99999999999999}'),
+    *("sm_", "B300 ", "5090 ", "compute capability ", "(12, ", "CUDA ", "driver ", "torch==", "ptxas ", "image "),
+    *("token=", "--api-key ", "://a:", "-----BEGIN PRIVATE KEY-----", "login ", "CUDA_VISIBLE_DEVICES=", "eyJ"),
+]
 _SLOW_SECONDS = 2
 
 

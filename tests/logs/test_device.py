@@ -102,6 +102,8 @@ NO_GPU = [
     "Unsupported .version 8.7; libbitsandbytes_cuda120.so",
     "Prefill with 4090 tokens on port 5090, step 3090, a 2080 ms wait",
     "L2 hit rate 40%, P100 latency 3 ms, https://example.com/run.py#L20-L40",
+    "Resizing the pool to 3070\n2060 warmup\nBatch with 4080 sequences\nmax_len is 5090",
+    "ptxas info    : Compiling entry function '_Z4gemmv' for 'sm_90'",
     "It is an RTX 6000.",
     "Is Blackwell supported?",
 ]

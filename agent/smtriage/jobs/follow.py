@@ -34,8 +34,8 @@ def follow(
     tree = source_tree(environment, trace, settings)
     if tree.documents:
         return noting(_into_source(diagnosis, logs, trace, tree, device, hardware), *tree.notices)
-    where = f"in {shown_path(tree.root)}" if environment.repo else "of an installed package that the failure names"
-    return noting(diagnosis, f"there is no source {where}.") if trace else diagnosis
+    where = "in the repository" if environment.repo else "of an installed package that the failure names"
+    return noting(diagnosis, f"no source was found {where}.") if trace else diagnosis
 
 
 def _into_source(
@@ -43,8 +43,9 @@ def _into_source(
 ) -> Diagnosis:
     arch = device.arch
     gates = Codebase(tree.documents, hardware).gates(arch, hardware.archs[arch.like]) if arch.like else []
-    # Where the rules recognised nothing, any line may be a gate's own words.
-    if (not trace or diagnosis.cause == "unknown") and (spoken := trace_of_words(gates, logs)):
+    # Where the rules recognised nothing, any line may be a gate's own words. A mere fallback explains no crash.
+    speakers = [gate for gate in gates if not trace or (diagnosis.cause == "unknown" and gate.effect == "fails")]
+    if speakers and (spoken := trace_of_words(speakers, logs)):
         diagnosis, trace = citing(diagnosis, spoken), spoken
     if not trace:
         return diagnosis

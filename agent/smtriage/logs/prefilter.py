@@ -44,7 +44,12 @@ class Prefilter:
     def matching(self, line: bytes) -> frozenset[int]:
         return frozenset(self._set.Match(line) or ())
 
-    def union(self, common: Collection[int]) -> Any:
+    @cached_property
+    def union(self) -> Any:
+        """Shared by all the logs of a set, since RE2 is slow until it has seen some text."""
+        return self.narrowed(())
+
+    def narrowed(self, common: Collection[int]) -> Any:
         """A common pattern is given up, unless it is specific: then it needs a word of trouble on its line."""
         narrowed = {index for index in common if self.role(index) == "specific"}
         kept = {index for index in narrowed if re.search(_TROUBLE, self.specific[index].lower())}

@@ -12,16 +12,24 @@ from smtriage.logs.chunks import compile_bytes
 
 _MOST_MENTIONS = 24  # on one line
 
-# Without one of these signs before or after them, four digits are only a number.
 _BARE_MODEL = re.compile(
-    r"""(?P<before>\b(?:on|my|our|an?|the|with|using|and|or|for|to|from|nvidia|geforce|gpus?|cards?|is|dual|two):?[ ]
-          | \d[ ]?[x×*][ ]? | [\u3000-\u9fff，][ ]? | ^)?
-        (?<![a-wyz\d.:=#_/-]) (?P<model>\d\d[1-9]0(?P<edition>[ ]?(?:ti|super)|d)?) s? (?![a-z\d%_/-]|[.,:]\d)
-        (?![ ]?(?:(?:token|step|byte|second|sample|request|block|line|file|test|item|iteration|m|[kmg]i?b)s?\b
-          | passed | [个条次步] | \d{3}))
-        (?P<after>[ ]?(?:laptop|mobile|gpu|card|\(?\d\d?[ ]?gb?\b|[\u3000-\u9fff]))?""",
+    r"""(?<![a-wyz\d.:=#_/-]) \d\d[1-9]0(?:[ ]?(?:ti|super)|d)? (?=s?(?![a-z\d%_/-]|[.,:]\d))
+        (?![ ]?(?:(?!is|has|was|does|runs|works|fails|gives|gets|dies|crashes)[a-z]+s\b
+          | [kmg]i?b\b | passed | [个条次步]))""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Without a sign around them (§), four digits are only a number. The weak signs count in a sentence with few numbers.
+_SIGN = re.compile(
+    r"""(?:\b(?:my|our|nvidia|geforce|gpus?|cards?):?|[\u3000-\u9fff，])[ ]?§(?![ ](?:is|has)[ ]\d)
+      | §[ ]?(?:ti|super|laptop|mobile|gpu|card|\(?\d\d?[ ]?gb?\b|[\u3000-\u9fff]) | ^§$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WEAK_SIGN = re.compile(
+    r"""\b(?:on|an?|the|with|using|dual|two|\d[ ]?[x×*])[ ]?§(?![ ](?!run|work|fail|crash)[a-z]+(?:ed|ing)\b)
+      | (?:support|upgrad|gpu|card).*\b(?:for|to|from|is|and|or)[ ]§ | §.*(?:support|crash|not[ ]work)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MOST_NUMBERS_IN_A_SENTENCE = 5
 _CLIPPED_MODEL = re.compile(r"([RG]TX \d{3})\.\.\.")  # by nvidia-smi's table
 _SERIES = re.compile(r"\b[RG]TX[ -]?(\d0)(?:xx|x0|\b)|(?<![\d.])(\d0)(?:[ -]series|xx\b| ?系)", re.IGNORECASE)
 _CAPABILITY = re.compile(
@@ -70,10 +78,12 @@ def mentions_in(text: str, hardware: Hardware) -> tuple[Mention, ...]:
 
 
 def _models(text: str, hardware: Hardware) -> Iterator[Mention]:
-    for match in _BARE_MODEL.finditer(text) if re.search(r"(?<![\d.])\d\d[1-9]0(?!\d)", text) else ():
-        if match["before"] is not None or match["edition"] or match["after"]:
-            for mention in hardware.mentions(f"RTX {match['model']}") or hardware.mentions(f"GTX {match['model']}"):
-                yield replace(mention, start=match.start("model"), end=match.end("model"))
+    for match in islice(_BARE_MODEL.finditer(text), _MOST_MENTIONS):
+        context = f"{text[: match.start()][-80:]}§{text[match.start() + 4 :][:80]}"
+        is_sentence = len(re.findall(r"\b\d[\d.]*", context)) < _MOST_NUMBERS_IN_A_SENTENCE
+        if _SIGN.search(context) or (is_sentence and _WEAK_SIGN.search(context)):
+            for mention in hardware.mentions(f"RTX {match[0]}") or hardware.mentions(f"GTX {match[0]}"):
+                yield replace(mention, start=match.start(), end=match.end())
     for match in _CLIPPED_MODEL.finditer(text):
         for mention in hardware.mentions(f"{match[1]}0"):
             yield replace(mention, start=match.start(), end=match.end())

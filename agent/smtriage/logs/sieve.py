@@ -43,7 +43,7 @@ class Sieve:
     def __init__(self, prefilter: Prefilter) -> None:
         self.overflowed = False
         self._prefilter = prefilter
-        self._union: Any = None
+        self._union: Any = None  # once it is narrowed
         self._common: set[int] = set()
         self._shown: set[int] = set()  # the patterns that some kept line has: the first for each is always kept
         self._hits: Counter[int] = Counter()  # by pattern
@@ -54,7 +54,7 @@ class Sieve:
     def sift(self, window: Window) -> Iterator[Span]:
         self._narrow(lines=window.number_at(window.start))
         matches = []
-        for start, end in window.hits(self._union):
+        for start, end in window.hits(self._union or self._prefilter.union):
             line = window.data[start:end]
             matches.append(matched := self._prefilter.matching(line))
             if not (matched and matched <= self._common and _CHATTER.match(line)) and self._is_fresh(line, matched):
@@ -96,6 +96,6 @@ class Sieve:
     def _narrow(self, lines: int) -> None:
         limits = {role: max(hits, lines // one_in) for role, (hits, one_in) in _COMMON.items()}
         common = {index for index, hits in self._hits.items() if hits > limits[self._prefilter.role(index)]}
-        if not self._union or sum(self._hits[index] for index in common - self._common) > _WORTH_NARROWING:
+        if sum(self._hits[index] for index in common - self._common) > _WORTH_NARROWING:
             self._common |= common
-            self._union = self._prefilter.union(self._common)
+            self._union = self._prefilter.narrowed(self._common)

@@ -4,6 +4,7 @@ import io
 import tarfile
 import tempfile
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any
@@ -15,9 +16,8 @@ from smtriage.errors import InputError
 MAX_NESTING = 6
 MAX_MEMBERS = 5_000
 MAX_SPOOLED_BYTES = 2 * 2**30
-# gzip cannot pass 1,032 to 1, so no log that was compressed once is refused.
-MAX_EXPANSION = 1_100
-ALWAYS_ALLOWED_BYTES = 512 * 2**20
+MAX_EXPANSION = 200  # real logs shrink to a tenth or a fiftieth
+ALWAYS_ALLOWED_BYTES = 2 * 2**30
 
 Stream = io.BufferedReader
 Opener = Callable[[], Any]
@@ -34,7 +34,7 @@ class Unpacker:
         self.damaged: dict[str, str] = {}  # what could not be read to its end, and why
         self._name = name
         self._allowed_bytes = max(ALWAYS_ALLOWED_BYTES, size * MAX_EXPANSION)
-        self._bytes = 0
+        self._bytes: Counter[int] = Counter()  # by depth, so that a tar.gz is not counted twice
         self._members = 0
 
     def files(self, name: str, stream: Stream, depth: int = 0) -> Iterator[tuple[str, Stream]]:
@@ -52,11 +52,14 @@ class Unpacker:
             yield name, stream
             return
         for member, opener in members:
-            yield from self.files(member, io.BufferedReader(_Layer(self, member, opener)), depth + 1)
+            yield from self.files(member, io.BufferedReader(_Layer(self, member, depth, opener)), depth + 1)
 
-    def count_bytes(self, count: int) -> None:
-        self._bytes += count
-        if self._bytes > self._allowed_bytes:
+    def count_bytes(self, depth: int, count: int) -> None:
+        self._bytes[depth] += count
+        self._check_size(self._bytes[depth])
+
+    def _check_size(self, size: int) -> None:
+        if size > self._allowed_bytes:
             raise self._over_limit(f"{self._allowed_bytes // 2**20:,} MiB when unpacked. Unpack the log that you need")
 
     def _zip_members(self, name: str, stream: Stream) -> Iterator[tuple[str, Opener]]:
@@ -66,6 +69,7 @@ class Unpacker:
             except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
                 self.damaged[name] = "the zip archive has no readable index"
                 return
+            self._check_size(sum(member.file_size for member in archive.infolist()))
             for member in archive.infolist():
                 if self._wanted(member.filename) and not member.filename.endswith("/"):
                     yield f"{name}/{member.filename}", partial(archive.open, member)
@@ -112,8 +116,8 @@ class Borrowed(io.RawIOBase):
 class _Layer(io.RawIOBase):
     """What a decompressor or an archive gives, counted. Damage ends it, so that all before the damage is read."""
 
-    def __init__(self, unpacker: Unpacker, name: str, opener: Opener) -> None:
-        self._unpacker, self._name = unpacker, name
+    def __init__(self, unpacker: Unpacker, name: str, depth: int, opener: Opener) -> None:
+        self._unpacker, self._name, self._depth = unpacker, name, depth
         self._pieces = self._read(opener)
         self._pending = b""
 
@@ -122,7 +126,7 @@ class _Layer(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         while len(self._pending) < tarfile.BLOCKSIZE and (piece := next(self._pieces, b"")):
-            self._unpacker.count_bytes(len(piece))
+            self._unpacker.count_bytes(self._depth, len(piece))
             self._pending += piece
         count = min(len(buffer), len(self._pending))
         buffer[:count], self._pending = self._pending[:count], self._pending[count:]

@@ -35,7 +35,7 @@ def with_culprit(diagnosis: Diagnosis, packages: Sequence[Package], trace: Trace
     suspects = sorted(owners, key=lambda binary: binary.running / max(binary.containers, 1))
     if not suspects:
         notice = f"no binary that was read lacks code for {diagnosis.arch}, so the one that failed is elsewhere."
-        return noting(diagnosis, notice)
+        return noting(diagnosis, notice) if packages else diagnosis
     near = trace.text_around(_LINES_BEFORE, _LINES_AFTER)
     # A healthy library has some kernels for other GPUs, so passing through one that partly runs shows nothing.
     dead = [binary for binary in suspects if binary.runs == "no"]

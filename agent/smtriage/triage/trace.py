@@ -1,7 +1,7 @@
 """What a log shows of where a failure was raised, and how that is compared with source."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,7 +53,7 @@ def cited_trace(diagnosis: Diagnosis, logs: Sequence[Log]) -> Trace | None:
     return max(traces, key=lambda trace: (len(trace.frames), not trace.line.indent, len(trace.message)), default=None)
 
 
-def trace_of_words(gates: Iterable[Gate], logs: Sequence[Log]) -> Trace | None:
+def trace_of_words(gates: Sequence[Gate], logs: Sequence[Log]) -> Trace | None:
     """Of the first line that is the message of one of these gates."""
     for log in logs:
         everything = squeezed("".join(line.message for line in log.messages))
