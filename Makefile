@@ -2,10 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 ENVIRONMENT := .venv/.installed
 
-.PHONY: demo test lint integration eval bench
+export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test lint integration eval bench bench-server programs
 
 demo: $(ENVIRONMENT)
-	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+	@sh examples/demo.sh
 
 test: $(ENVIRONMENT)
 	$(BIN)/pytest -q -n auto
@@ -17,11 +19,34 @@ lint: $(ENVIRONMENT)
 	$(BIN)/lint-imports
 	$(BIN)/smtriage check --strict .
 
-# The tests that need real programs. Each script installs one into .tools/; the tests start and stop them.
-integration: export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/$(BIN):$(PATH)
-integration: $(ENVIRONMENT)
-	for script in tools/install-*.sh; do bash "$$script" || exit; done
+# The tests that need real programs, which they start and stop.
+integration: programs
 	$(BIN)/pytest -q -m integration
+
+# MODEL=name scores an endpoint beside the rules. CHECKOUTS=folder holds the trees of the public fix commits.
+eval: $(ENVIRONMENT)
+	$(BIN)/python -m evals.reports $(if $(MODEL),--model "$(MODEL)")
+	$(BIN)/python -m evals.claims
+	$(BIN)/python -m evals.gates
+	$(BIN)/python -m evals.fixes $(CHECKOUTS)
+
+# CHECKOUT=folder is a large repository, and LIBRARY=file a large CUDA library. Every benchmark runs, and any miss fails.
+bench: $(ENVIRONMENT) $(if $(LIBRARY),programs)
+	$(if $(CHECKOUT),,$(error give a large repository: make bench CHECKOUT=path/to/flashinfer))
+	@missed=0; \
+	$(BIN)/python -m evals.bench.check "$(CHECKOUT)" || missed=1; \
+	$(BIN)/python -m evals.bench.audit "$(CHECKOUT)" || missed=1; \
+	$(BIN)/python -m evals.bench.logs || missed=1; \
+	$(if $(LIBRARY),$(BIN)/python -m evals.bench.binaries "$(LIBRARY)" || missed=1;) \
+	exit $$missed
+
+bench-server: programs
+	$(BIN)/python -m evals.bench.commands
+	$(BIN)/python -m evals.bench.deliveries
+
+# Each script installs its programs into .tools/.
+programs: $(ENVIRONMENT)
+	for script in tools/install-*.sh; do bash "$$script" || exit; done
 
 $(ENVIRONMENT): pyproject.toml
 	$(PYTHON) -m venv .venv
