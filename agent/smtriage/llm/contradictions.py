@@ -50,5 +50,5 @@ def _readings(line: str, device: Device | None, case: Case) -> Iterator[Situatio
     plain = {"target": targets[0]} if len(targets) == 1 else {}
     if case.hardware.feature_of(line):
         plain["instruction"] = line
-    for roles in (*(match.roles for match in case.library.matcher.matches(line)), plain):
+    for roles in (*(match.roles for match in case.library.matcher.matches(line, is_routine=False)), plain):
         yield Situation(case.hardware, case.environment, device, message=line, roles=roles)
