@@ -119,6 +119,19 @@ def test_a_gate_around_an_instruction_that_the_gpu_lacks_is_right(write, repo):
     assert diagnosis.gates[0].verdict == "justified"
 
 
+def test_a_gate_around_more_shared_memory_than_the_gpu_has_is_right(write, repo):
+    write("repo/csrc/launch.cu", CPP_GATE.replace("run_kernel()", "set_smem_size(kernel, 227 * 1024)"))
+    diagnosis = diagnose(write("job.log", f"{RTX_5090}RuntimeError: the fused path declines this device"), repo=repo)
+    assert (diagnosis.cause, diagnosis.certainty) == ("shared-memory-limit", "confirmed")
+
+
+def test_a_gate_for_a_newer_member_of_the_family_is_not_confirmed(write):
+    write("repo/launch.cu", CPP_GATE.replace("100", "89"))
+    log = write("job.log", "GPU 0: NVIDIA A10\nRuntimeError: the fused path declines this device")
+    diagnosis = diagnose(log, repo="repo")
+    assert (diagnosis.certainty, diagnosis.patch, diagnosis.gates[0].like) == ("possible", None, "sm_89")
+
+
 def test_a_gate_against_another_family_is_not_confirmed_or_patched(write, repo):
     diagnosis = diagnose(write("job.log", f"{RTX_5090}RuntimeError: the fused path declines this device"), repo=repo)
     assert (diagnosis.certainty, diagnosis.patch) == ("possible", None)

@@ -17,7 +17,7 @@ _EXCEPTION_NAME = re.compile(rb"[A-Z][A-Za-z]{1,40}(?:Error|Exception):")
 _MOST_SHAPES = 100_000
 _VARYING = b"0123456789abcdef"  # deleted from a line, they leave its shape
 _CODE = re.compile(rb"(?:rror|code|tatus|ailure|Xid|sm_|SM|bility)\W{0,3}\d{1,3}\b")  # these digits are part of it
-_CHATTER = re.compile(rb"[^\n]{0,100}?\b(?:INFO|DEBUG)\b(?!.*(?:Error|Exception):)")
+_ROUTINE = re.compile(rb"[^\n]{0,100}?\b(?:INFO|DEBUG)\b(?!.*(?:Error|Exception):)")
 # A pattern is common once it has hit this often, and on more than one line in so many.
 _COMMON: dict[Role, tuple[int, int]] = {"specific": (20, 20_000), "broad": (20, 20_000), "hint": (1_000, 1_000)}
 _WORTH_NARROWING = 3_000  # hits, which cost about as much as RE2 takes to warm up on a new union
@@ -57,7 +57,8 @@ class Sieve:
         for start, end in window.hits(self._union or self._prefilter.union):
             line = window.data[start:end]
             matches.append(matched := self._prefilter.matching(line))
-            if not (matched and matched <= self._common and _CHATTER.match(line)) and self._is_fresh(line, matched):
+            is_routine = matched and matched <= self._common and _ROUTINE.match(line)
+            if not is_routine and self._is_fresh(line, matched):
                 yield from self._rationed(window, start, end, matched)
         for matched, count in Counter(matches).items():
             self._hits.update(dict.fromkeys(matched, count))

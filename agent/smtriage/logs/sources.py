@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import threading
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -42,6 +43,7 @@ class LogSet:
         self._copies: dict[str, IO[bytes]] = {}
         self._paths: list[str] = []
         self._closing = ExitStack()
+        self._lock = threading.Lock()  # a model may ask two things at once, and a copy has one position
 
     def __enter__(self) -> Self:
         return self
@@ -87,7 +89,8 @@ class LogSet:
             for line in whole_lines(source.path, window.span(start, end))
             if compiled.search(line.original.encode())  # or a secret could be guessed, a letter at a time
         )
-        return list(islice(found, limit))
+        with self._lock:
+            return list(islice(found, limit))
 
     def read(self, path: str, first: int, count: int = 40) -> list[Line]:
         lines = (
@@ -96,7 +99,8 @@ class LogSet:
             for span in _spans_from(source, first)
             for line in whole_lines(source.path, span)
         )
-        return list(islice(lines, max(count, 0)))
+        with self._lock:
+            return list(islice(lines, max(count, 0)))
 
     def _named(self, path: str | None) -> Iterator[Source]:
         if path is not None and path not in self.paths:

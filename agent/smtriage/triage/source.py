@@ -11,6 +11,7 @@ from smtriage.triage.judgement import evidence_of
 from smtriage.triage.trace import Trace, shared_parts
 
 _GATE: Cause = "gate-excludes-arch"
+_LACKS: tuple[Cause, ...] = ("hardware-lacks-feature", "shared-memory-limit")
 # Where no gate is seen to fire, the others are still worth showing for these causes.
 _GATES_MATTER_FOR: tuple[Cause, ...] = (_GATE, "binary-missing-arch", "wrong-arch-target", "unknown")
 
@@ -65,31 +66,38 @@ def noting(diagnosis: Diagnosis, *notices: str) -> Diagnosis:
 
 def _settled(diagnosis: Diagnosis, fired: Fired, device: Device, hardware: Hardware) -> Diagnosis:
     gate = fired.gate
-    like = parse_target(gate.like)
-    is_in_family = like is not None and like.sm in hardware.family_of(device.arch)
-    is_agreed = all(other.verdict == gate.verdict for other in fired.alike)
-    cause: Cause
-    certainty: Certainty = "confirmed" if is_agreed else "possible"
-    if gate.verdict == "justified":
-        cause = "shared-memory-limit" if gate.lacks == "shared-memory" else "hardware-lacks-feature"
-        summary = f"The check at {gate.path}:{gate.line} is right to refuse {device}."
-        steps = (f"Choose another backend, kernel or data type for {device.arch}. Do not widen this check.",)
-    elif gate.verdict == "excluded" and (is_in_family or diagnosis.cause in ("unknown", "not-arch")):
-        # That no missing instruction was found proves little across families, whose kernels differ.
-        cause, certainty = _GATE, certainty if is_in_family else "possible"
-        summary = f"The check at {gate.path}:{gate.line} admits {gate.like} and leaves {device} out."
-        steps = (f"Ask the maintainers whether the code behind this check is meant to run on {device.arch}.",)
-    else:
+    if not (verdict := _verdict(gate, diagnosis, device, hardware)):
         return diagnosis
-    if cause != diagnosis.cause and diagnosis.certainty == "confirmed" and gate.verdict != "justified":
-        return diagnosis
+    cause, certainty = verdict
+    if any(other.verdict != gate.verdict for other in fired.alike):
+        certainty = "possible"
+    where = f"{gate.path}:{gate.line}"
     deliberate = f" The source says why: {gate.comment}" if gate.comment else ""
+    diagnosis = replace(diagnosis, certainty=certainty, missing=() if certainty == "confirmed" else diagnosis.missing)
     if cause == diagnosis.cause:
-        explanation = f"{diagnosis.explanation} The check is at {gate.path}:{gate.line}.{deliberate}".strip()
-        diagnosis = replace(diagnosis, explanation=explanation, steps=diagnosis.steps or steps)
+        return replace(diagnosis, explanation=f"{diagnosis.explanation} The check is at {where}.{deliberate}".strip())
+    if cause == _GATE:
+        summary = f"The check at {where} admits {gate.like} and leaves {device} out."
+        step = f"Choose another backend for {device.arch}, or a release whose notes name it."
     else:
-        explanation = gate.reason + deliberate
-        diagnosis = replace(diagnosis, summary=summary, explanation=explanation, steps=steps, playbook=None, links=())
+        summary = f"The check at {where} is right to refuse {device}."
+        step = f"Choose another backend, kernel or data type for {device.arch}. Do not widen this check."
+    explanation = gate.reason + deliberate
     return replace(
-        diagnosis, cause=cause, certainty=certainty, missing=() if certainty == "confirmed" else diagnosis.missing
+        diagnosis, cause=cause, summary=summary, explanation=explanation, steps=(step,), playbook=None, links=()
     )
+
+
+def _verdict(gate: Gate, rules: Diagnosis, device: Device, hardware: Hardware) -> tuple[Cause, Certainty] | None:
+    """None where the source knows no better than the rules. To find no missing instruction is weak evidence."""
+    if gate.verdict == "justified":
+        return "shared-memory-limit" if gate.lacks == "shared-memory" else "hardware-lacks-feature", "confirmed"
+    rules_object = rules.cause != _GATE and (
+        rules.certainty == "confirmed" or (rules.certainty == "likely" and rules.cause in _LACKS)
+    )
+    if gate.verdict != "excluded" or rules_object:
+        return None
+    like = parse_target(gate.like)
+    if like and like.sm < device.arch.sm and like.sm in hardware.family_of(device.arch):
+        return _GATE, "confirmed"
+    return (_GATE, "possible") if rules.cause in ("unknown", "not-arch") else None
