@@ -29,8 +29,9 @@ def main(checkout: Path) -> None:
         for title, folder in {"with a checkout": checkout, "from an archive": empty}.items():
             with chdir(folder):
                 seconds = measure([installed("smtriage"), "github"], statuses=[0]).cpu_seconds
+            [comment] = github.bot_comments(1)
+            assert "/blob/" in comment, f"the source was not searched:\n{comment}"
             print(f"an issue, {title}: {seconds:.1f} s, {seconds / peer.cpu_seconds:.1f} times that")
-        assert len(github.bot_comments(1)) == 1
 
 
 if __name__ == "__main__":

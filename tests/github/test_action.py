@@ -8,7 +8,7 @@ import pytest
 from tests.github.samples import CRASH, GATE, NO_IMAGE, REFUSAL
 from tests.support.loopback import Reply
 
-WRONG = "B300 is sm_120.\n"  # smtriage: ignore[wrong-arch]
+WRONG = "B300 is sm_120.\n"
 
 
 @pytest.fixture

@@ -158,7 +158,7 @@ def test_a_comment_fits_githubs_limit_whatever_it_is_given():
 
 
 def test_the_upstream_draft_is_fact_checked_and_quotes_the_evidence_as_it_is():
-    wrong = "B300 is sm_120."  # smtriage: ignore[wrong-arch]
+    wrong = "B300 is sm_120."
     diagnosis = replace(diagnosis_with("x"), gpu="B300", summary=wrong, steps=(wrong,), environment={"CUDA": "13.0"})
     draft = render_issue(replace(diagnosis, evidence=(Evidence("a.log", 3, wrong),)), Settings())
     assert draft.startswith("# B300 is sm_103.")
