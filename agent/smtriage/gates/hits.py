@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import re2
 
 from smtriage.gates.site import Source
+from smtriage.hardware import load_hardware
 
 _TOPIC = re.compile(
     r"(?<![a-z])(?i:sms?|ccs?|caps?|gpu|target|backend)(?![a-z])|(?i:(?<!se)arch|capab|major|gencode)|[a-z]S[Mm]"
@@ -13,6 +14,7 @@ _TOPIC = re.compile(
 _KNOWS_THE_DEVICE = re2.compile(rb"(?i)capabilit|\bmajor|sm_?version|\bint sm\b|\(sm\b|[\"']\d{2,3}a?[\"']")
 _COMPARED = re.compile(r"""(?:[=!<>]=|[^<>][<>]|\bin|\bcase)[\s(\[{"']*(?:[\d"'a]+,\s*["']?)*$""")
 _LISTED = re.compile(r"""(?:(?<![\w\])])\(|[\[{,|]|^\s*)["'(]*\s*$|\b[A-Z_]{3,}\s*=?\s*\(?$|\bk[A-Z]\w*\s*=\s*$""")
+_ARCHITECTURES = re.compile(rf"(?<![\w.])(?:{'|'.join(map(str, load_hardware().archs))})(?= ?[,:\]}})])")
 _ARITHMETIC = re.compile(r"(?:[*%/+]|<<|>>)\s*$")
 _IDLE = re.compile(
     r"""(?:\barch::Sm\d+|(?:[a-z]\(|[a-z] ?= ?)["']sm_\d+)$"""
@@ -77,7 +79,8 @@ def _is_on_topic(source: Source, before: str, start: int, end: int, knows_device
         return True
     compared = text[start] in "=![%" or just_before.endswith(('"', "'")) or _COMPARED.search(just_before)
     if compared or source.exported is None or _LISTED.search(just_before):
-        return bool((compared and knows_device) or _TOPIC.search(text, max(start - _BEFORE, 0), end + 2 * _AFTER))
+        in_company = compared or len(_ARCHITECTURES.findall(text, max(start - _AFTER, 0), end + _AFTER)) > 1
+        return bool((in_company and knows_device) or _TOPIC.search(text, max(start - _BEFORE, 0), end + 2 * _AFTER))
     return False
 
 

@@ -49,6 +49,7 @@ def words(text: str) -> frozenset[str]:
     return frozenset(word.lower() for word in re.findall(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text))
 
 
+@lru_cache(maxsize=65536)
 def role(name: str, owner: str = "") -> Role | None:
     """What `owner.name` holds: the GPU's architecture, a part of it, or the one that a kernel was written for."""
     own = words(name)
@@ -90,6 +91,7 @@ def is_topical(name: str) -> bool:
     return bool(words(name) & (_SURE | _SHORT | {"major", "sms", "gpu", "device"}))
 
 
+@lru_cache(maxsize=65536)
 def is_flag(name: str) -> bool:
     """has_sm100, IS_NVIDIA_SM100, is_sm100a_supported."""
     own = words(name)

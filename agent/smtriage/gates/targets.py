@@ -19,7 +19,7 @@ _ENTRY = re.compile(
             (?![\w.*/%]|-\w)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_BETWEEN = re.compile(r"""[\s;,"'\\“”-]*""")
+_BETWEEN = re.compile(r"""(?:[\s;,"'\\“”-]|\|(?!\|))*""")
 _CMAKE_VARIABLE = re.compile(r"CUDA_ARCHITECTURES|CUDAARCHS", re.IGNORECASE)
 
 

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import re2
@@ -49,13 +50,6 @@ class Gpu:
     def is_in_family_of(self, sm: int) -> bool:
         arch = load_hardware().archs.get(sm)
         return self.sm in arch.family if arch and arch.family else self.sm // 10 == sm // 10
-
-    def spelled(self, pattern: str) -> list[str]:
-        """Its names. Those of a family's target count only where the code asks for an `f`."""
-        targets = [Target(self.sm, suffix) for suffix in ("", "a", "f")]
-        if re2.search(r"[\d\[a|(]f", pattern):
-            targets += [Target(sm, "f") for sm, arch in load_hardware().archs.items() if self.sm in arch.family]
-        return [name for target in targets for name in spellings(target)]
 
 
 @dataclass(frozen=True)
@@ -138,12 +132,22 @@ def _search(op: str, left: Value, right: Value, unknown: Maybe) -> Truth:
     if not isinstance(needle, str):
         # `100 in cuda_archs`: a list of what to build for stands for the GPU.
         return compare("==", needle, haystack, unknown) if isinstance(haystack, Gpu) else unknown
-    texts = haystack.spelled(needle) if isinstance(haystack, Gpu) else [haystack]
-    if not isinstance(texts[0], str):
-        return unknown
-    if op == "in":
-        return any(needle in text for text in texts)
+    found = _is_found(needle, haystack, op == "matches") if isinstance(haystack, Gpu | str) else None
+    return unknown if found is None else found
+
+
+@lru_cache(maxsize=4096)
+def _is_found(needle: str, haystack: Gpu | str, as_pattern: bool) -> bool | None:
+    texts = _names(haystack, needle) if isinstance(haystack, Gpu) else [haystack]
     try:
-        return any(map(re2.compile(needle, _QUIET).search, texts))
+        return any(re2.search(needle, text, _QUIET) if as_pattern else needle in text for text in texts)
     except re2.error:
-        return unknown
+        return None
+
+
+def _names(gpu: Gpu, wanted: str) -> list[str]:
+    """Those of its family's target count only where the code asks for an `f`."""
+    targets = [Target(gpu.sm, suffix) for suffix in ("", "a", "f")]
+    if re2.search(r"[\d\[a|(]f", wanted):
+        targets += [Target(sm, "f") for sm, arch in load_hardware().archs.items() if gpu.sm in arch.family]
+    return [name for target in targets for name in spellings(target)]

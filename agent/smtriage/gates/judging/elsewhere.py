@@ -1,6 +1,7 @@
 """A site that leaves the GPU out is no gate where other code takes the GPU in."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from smtriage.gates.expression import Expr
 from smtriage.gates.judging.inquiry import Inquiry, Singled
 from smtriage.gates.judging.ruling import Ruling
 from smtriage.gates.judging.toolkits import oldest_toolkit
-from smtriage.gates.site import Site, Source
+from smtriage.gates.site import FURTHEST_ARM, Site, Source
 from smtriage.gates.spelling import in_name, respell
 
 _NEAR = 600  # characters between two statements that belong together
@@ -32,7 +33,7 @@ class Surroundings:
         return (
             self._has_twin(ruling)
             or self._is_sent_away(site)
-            or any(self._diverts(other, ruling) for other in self._arms_for_gpu if other is not site)
+            or any(self._diverts(other, ruling) for other in self._arms_near(site) if other is not site)
             or (site.kind != "branch" and self._is_made_up_for(site))
             or (not ruling.taken.refuses and self._names_gpu(self.source.at(ruling.taken.span)[:_NEAR]))
         )
@@ -69,6 +70,10 @@ class Surroundings:
             site for site in self.sites if site.kind == "branch" and site.then.outcome not in ("fails", "skips")
         )
         return [site for site in branches if self.inquiry.takes_gpu(site.condition, self.source)]
+
+    def _arms_near(self, site: Site) -> list[Site]:
+        index = bisect_left(self._arms_for_gpu, site.span, key=lambda other: other.span)
+        return self._arms_for_gpu[max(index - FURTHEST_ARM, 0) : index + FURTHEST_ARM]
 
     def _has_twin(self, ruling: Ruling) -> bool:
         site, path = ruling.site, self.source.document.path
@@ -108,7 +113,7 @@ class Surroundings:
 
     def _is_made_up_for(self, site: Site) -> bool:
         """By another value of the same variable: an addition, or the list for a newer toolkit."""
-        if site.kind == "fixed" and self._names_gpu(self.source.at(site.context.scope)):
+        if site.kind == "fixed" and self._scope_knows_gpu(site):
             return True
         needed = self.inquiry.arch.first_toolkit[""]
         toolkit = oldest_toolkit(site.context.within)
@@ -129,6 +134,9 @@ class Surroundings:
             ):
                 return True
         return False
+
+    def _scope_knows_gpu(self, site: Site) -> bool:
+        return self._names_gpu(self.source.at(site.context.scope)) if site.context.function else self._knows_gpu
 
     def _lists_gpu(self, site: Site) -> bool:
         return any(item.value.target.sm == self.inquiry.arch.sm for item in site.condition.args[0].args)

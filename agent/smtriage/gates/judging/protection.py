@@ -7,6 +7,7 @@ from smtriage.gates.expression import Span
 from smtriage.gates.judging.inquiry import Inquiry
 from smtriage.gates.judging.ruling import Ruling
 from smtriage.gates.site import Source
+from smtriage.hardware import Feature
 
 # What libraries call an instruction, beside the PTX that the hardware facts know it by.
 _ALSO_CALLED = {
@@ -24,19 +25,24 @@ _LONGEST_READ = 20_000  # characters
 _MOST_CALLS = 20
 
 
-def justify(inquiry: Inquiry, ruling: Ruling) -> Ruling:
-    arch, like = inquiry.arch, inquiry.like
+def justified(inquiry: Inquiry, source: Source, rulings: list[Ruling]) -> list[Ruling]:
+    """The rulings of one file, with those that are right to shut the GPU out marked so."""
     lacking = [
         (feature, re.compile("|".join(filter(None, (feature.instruction.pattern, _ALSO_CALLED.get(name))))))
-        for name, feature in reversed(inquiry.hardware.features.items())
-        if feature.instruction and feature.exists_on(like) and not feature.exists_on(arch)
+        for name, feature in reversed(inquiry.hardware.features.items())  # the broadest first
+        if rulings and feature.instruction and feature.exists_on(inquiry.like) and not feature.exists_on(inquiry.arch)
     ]
-    code = protected_code(ruling)
+    used = [(feature, pattern) for feature, pattern in lacking if pattern.search(source.text)]
+    return [_justify(inquiry, ruling, used) for ruling in rulings]
+
+
+def _justify(inquiry: Inquiry, ruling: Ruling, lacking: list[tuple[Feature, re.Pattern[str]]]) -> Ruling:
+    arch, like, code = inquiry.arch, inquiry.like, protected_code(ruling)
     for feature, pattern in lacking:
-        if pattern.search(code) or (pattern.search(ruling.site.source.text) and pattern.search(_callees(ruling, code))):
+        if pattern.search(code) or pattern.search(_callees(ruling, code)):
             detail = f"What it protects uses {feature.title}, which {arch} lacks."
             return replace(ruling, verdict="justified", lacks=feature.name, detail=detail)
-    for kibibytes, size in _SHARED_MEMORY.findall(code):
+    for kibibytes, size in _SHARED_MEMORY.findall(code) if arch.shared_memory < like.shared_memory else ():
         wanted = int(kibibytes) if kibibytes else int(size) // 1024
         if arch.shared_memory[0] < wanted <= like.shared_memory[1]:
             detail = f"What it protects uses {wanted} KiB of shared memory, and {arch} has {arch.shared_memory[0]}."

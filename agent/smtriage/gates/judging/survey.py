@@ -11,7 +11,7 @@ from smtriage.gates.hits import Hits, uses
 from smtriage.gates.judging import consistency
 from smtriage.gates.judging.elsewhere import Surroundings
 from smtriage.gates.judging.inquiry import Inquiry
-from smtriage.gates.judging.protection import justify
+from smtriage.gates.judging.protection import justified
 from smtriage.gates.judging.ruling import Ruling, rule_on
 from smtriage.gates.judging.wording import is_test
 from smtriage.gates.site import Definition, Site, Source
@@ -30,11 +30,11 @@ class Survey:
     def rulings(self) -> list[Ruling]:
         self._collect()
         found = [ruling for source in list(self.sites) for ruling in self._rulings_in(source)]
-        found = self._settle_definitions([justify(self.inquiry, ruling) for ruling in found])
+        found = self._settle_definitions(found)
         sites = [site for source, own in self.sites.items() if not is_test(source) for site in own.values()]
         disagreements = list(consistency.disagreeing_bounds(self.inquiry, sites))
-        justified = {ruling.site for ruling in found if ruling.verdict == "justified"}
-        disagreements = [ruling for ruling in disagreements if ruling.site not in justified]
+        right = {ruling.site for ruling in found if ruling.verdict == "justified"}
+        disagreements = [ruling for ruling in disagreements if ruling.site not in right]
         renamed = {ruling.site for ruling in disagreements if ruling.about is self.inquiry.arch}
         found = [ruling for ruling in found if ruling.site not in renamed]
         return [*found, *disagreements, *consistency.missing_from_lists(self.inquiry, sites)]
@@ -93,7 +93,7 @@ class Survey:
             ruling = self._rule_on_reference(site) if _is_reference(site) else self._rule_on(site)
             if ruling and not surroundings.take_gpu(ruling) and self._is_reached(site, found) and _matters(ruling):
                 found.append(surroundings.weighed(ruling))
-        return found
+        return justified(self.inquiry, source, found)
 
     def _rule_on(self, site: Site) -> Ruling | None:
         return None if site.kind == "constant" else rule_on(self.inquiry, site)

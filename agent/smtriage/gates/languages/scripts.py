@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from smtriage.gates import names
 from smtriage.gates.expression import Expr, Span
-from smtriage.gates.languages.literals import build_list
+from smtriage.gates.languages.literals import build_list, exactly
 from smtriage.gates.site import Body, Context, Kind, Site, Source, otherwise
 from smtriage.gates.targets import runs_of_targets
 
@@ -16,6 +16,8 @@ _COMMENT = re.compile(r"(?<!\S)#[^\n]*")
 _COMPARED = re.compile(r"""(?:[=!]=|=~|[<>]=?|-(?:eq|ne|[gl][te])|\[ [^\]\n]* =|ifn?eq.*,)\s*\*?["']?$""")
 _PROSE = re.compile(r"\s*(?:-\s*)?(?:@?echo|printf|name:|description:)(?![^\n]*>>)")
 _GUARD = re.compile(r"(?im)^.*(?:\b(?:if|elif|else|ifeq|ifneq|FROM)\b|cuda|\bcu\d|\*\)|&&).*$|^\s*(?:fi|endif|esac)\b")
+_CASE = re.compile(r"""(?s)\bcase\s+"?\$\{?(?P<subject>\w+)\}?"?\s+in\b(?P<arms>.{0,5000}?)\besac\b""")
+_LABEL = re.compile(r"""(?:(?<=\bin)|;;)\s*\(?([^\s)][^\n)]{0,200})\)""")
 _IMAGE = re.compile(r"FROM \S*(cuda\S*)")
 _LOOK_BACK = 300  # characters from a list to its name
 _GUARD_LINES = 4
@@ -52,10 +54,23 @@ class ScriptSource(Source):
 
     @cached_property
     def _lists(self) -> list[Site]:
-        everything = Span(0, len(self.text))
-        return [site for run in runs_of_targets(self.uncommented, everything) for site in self._site(run, everything)]
+        cases = [site for case in _CASE.finditer(self.uncommented) for site in self._labels(case)]
+        taken = {site.span.start for site in cases}
+        runs = (run for run in runs_of_targets(self.uncommented, self.whole) if run[0].span.start not in taken)
+        return cases + [site for run in runs for site in self._site(run)]
 
-    def _site(self, run: list[Expr], everything: Span) -> Iterator[Site]:
+    def _labels(self, case: re.Match[str]) -> Iterator[Site]:
+        """The labels of `case $SM in 90|100) ... esac` add up to one allowlist, unless a pattern is among them."""
+        labels = list(_LABEL.finditer(self.uncommented, *case.span("arms")))
+        if names.role(case["subject"]) != "device" or any(re.search(r"\d[.]?[*?\[]", label[1]) for label in labels):
+            return
+        for run in (run for label in labels for run in runs_of_targets(self.uncommented, Span(*label.span(1)))):
+            span = Span(run[0].span.start, run[-1].span.end)
+            condition = exactly(Expr("list", tuple(run), "|", span, self.at(span)))
+            then, context = Body("works", span), Context(span, self.whole, Span(*case.span()))
+            yield Site(self, "list", condition, then, otherwise(Body("declines")), context, case["subject"], True)
+
+    def _site(self, run: list[Expr]) -> Iterator[Site]:
         span = Span(run[0].span.start, run[-1].span.end)
         text = self.uncommented
         owners = list(self.owner.finditer(text, max(span.start - _LOOK_BACK, 0), span.start + 1))
@@ -72,6 +87,6 @@ class ScriptSource(Source):
         separator = " " if flags or name in between else ";" if quoted else None
         condition = build_list(Expr("list", tuple(items), separator, span, self.at(span)), name)
         extends = bool(owner and owner["adds"]) or bool(name and re.search(rf"\$[{{(]?{name}\b(?!:)", between))
-        context = Context(span, everything, everything, within=self.conditions_at(span.start))
+        context = Context(span, self.whole, self.whole, within=self.conditions_at(span.start))
         kind: Kind = "targets" if condition.op == "runs" else "list"
         yield Site(self, kind, condition, Body("works", span), otherwise(Body("declines")), context, name, extends)

@@ -25,7 +25,9 @@ class PythonSource(TreeSource):
     blocks = frozenset({"module", "block", "ERROR"})
     plain = frozenset({"expression_statement", "assert_statement", "return_statement"})
     classes = frozenset({"class_definition"})
-    defining = re.compile(r"(?:, *\w+)*\)? *(?::[^=\n]*)?(?: [+|]?=|=(?= )|\+=)(?!=)|\.(?:append|extend|add|update)\(")
+    defining = re.compile(
+        r"(?:, *\w+)*\)? *(?::[^=\n]*)?(?: [+|:]?=|\+=|=(?![^\n]{0,200},\n))(?!=)|\.(?:append|extend|add|update)\("
+    )
 
     def pieces(self) -> list[int]:
         """A long module is cut before top-level functions and classes, so that most of it is never parsed."""
