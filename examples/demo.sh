@@ -17,11 +17,11 @@ show() {
 show 0 "A server died on a B300. What failed, why, and what to do?" \
     smtriage diagnose logs/range-check-b300.log
 
-show 0 "With the source: the gate that fired, and those that would fire next." \
+show 0 "With the source: the gate that fired, those that would fire next, and the patch." \
     smtriage diagnose logs/allowlist-b300.log --repo repo
 
-show 1 "The patch that lets the GPU in." \
-    smtriage audit repo --gpu B300 --patch
+show 1 "The same gates, found before anything has crashed." \
+    smtriage audit repo --gpu B300
 
 show 1 "A wrong fact was corrected in the playbook, and survives in a template." \
     smtriage check docs
