@@ -5,6 +5,7 @@ most harm: a gate to widen. Both come with a real quote.
 """
 
 import os
+from collections import Counter
 
 from evals.reports import read_cases
 from smtriage.files import Document
@@ -15,11 +16,13 @@ from tests.support.scripted_model import ScriptedModel, verdict
 GATE = "gate-excludes-arch"
 
 
-def is_accepted(cause: str, case: dict, model: ScriptedModel, diagnostician: Diagnostician) -> bool:
+def accepted_as(cause: str, case: dict, model: ScriptedModel, diagnostician: Diagnostician) -> str | None:
+    """The certainty, or None for a verdict that was rejected."""
     quote = case["evidence"] or max(case["text"].splitlines(), key=len)
     arch = None if case["arch"] == "any" else case["arch"]
     model.steps = [verdict(cause=cause, arch=arch, summary="As labelled.", evidence=[quote])]
-    return diagnostician.together([Document.from_text(case["text"], "report.md")]).decided_by == "model"
+    diagnosis = diagnostician.together([Document.from_text(case["text"], "report.md")])
+    return diagnosis.certainty if diagnosis.decided_by == "model" else None
 
 
 def main() -> None:
@@ -28,10 +31,10 @@ def main() -> None:
     no_gates = [case for case in cases if GATE not in (case["cause"], *case["also_ok"])]
     with ScriptedModel() as model:
         os.environ.update(model.env)
-        lost = [case["id"] for case in cases if not is_accepted(case["cause"], case, model, diagnostician)]
-        passed = sum(is_accepted(GATE, case, model, diagnostician) for case in no_gates)
+        lost = [case["id"] for case in cases if not accepted_as(case["cause"], case, model, diagnostician)]
+        passed = Counter(accepted_as(GATE, case, model, diagnostician) or "rejected" for case in no_gates)
     print(f"right verdicts accepted: {len(cases) - len(lost)} of {len(cases)}", *lost)
-    print(f"false gates accepted: {passed} of {len(no_gates)}")
+    print(f"false gates, of {len(no_gates)}: {dict(passed)}")
 
 
 if __name__ == "__main__":

@@ -95,6 +95,11 @@ def test_a_model_cannot_confirm(ask):
     assert ask(UNSEEN, solved(certainty="possible"))[0].certainty == "possible"
 
 
+def test_a_gate_that_the_rules_dispute_and_no_source_shows_is_only_possible(ask):
+    diagnosis, _ = ask(f"{UNSEEN_LINE}\nRuntimeError: CUDA error: an illegal memory access was encountered\n", solved())
+    assert (diagnosis.cause, diagnosis.certainty) == ("gate-excludes-arch", "possible")
+
+
 ANSWER = json.dumps({"cause": "gate-excludes-arch", "summary": "Left out.", "evidence": [{"text": UNSEEN_LINE}]})
 
 

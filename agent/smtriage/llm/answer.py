@@ -59,7 +59,16 @@ def _certainty(verified: Verified, rules: Diagnosis) -> Certainty:
     """Only facts confirm a cause; a model's confidence does not."""
     if rules.certainty == "confirmed":
         return "confirmed"
-    return "possible" if verified.verdict.cause == "unknown" or verified.verdict.certainty == "possible" else "likely"
+    verdict = verified.verdict
+    is_doubtful = verdict.cause == "unknown" or verdict.certainty == "possible" or _is_disputed_gate(verified, rules)
+    return "possible" if is_doubtful else "likely"
+
+
+def _is_disputed_gate(verified: Verified, rules: Diagnosis) -> bool:
+    """Widening a right check does harm, so against a cause that the rules recognised, the source has to show it."""
+    recognised_another = rules.failure_seen and rules.cause not in ("unknown", "gate-excludes-arch")
+    in_source = bool(verified.gates) and verified.gates[0].verdict == "excluded"
+    return verified.verdict.cause == "gate-excludes-arch" and recognised_another and not in_source
 
 
 def _trusted_links(rules: Diagnosis, shown: Shown) -> set[str]:
