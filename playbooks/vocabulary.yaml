@@ -58,12 +58,14 @@ shared-memory: ['shared[ _-]?mem(?:ory)?', '\bsmem', 'shared data', '共享内�
 cuda-version: ['\b(?:cuda|nvcc|ctk|ptxas|nvrtc)(?:[ _](?:toolkit|version|compiler|runtime))*\W{0,6}(?:of |is |at least |v)?\d{1,2}\.\d']
 
 # --- Who speaks
+raised: ['^\W*[\w.]*(?-i:[a-z](?:Error|Exception)|\.errors?\.\w+):', '^\W*(?:\S+ ){0,4}(?:error|fatal)\s*:', '\bcuda (?:error|failure)']
 error-mark:
   - '(?-i:[a-z](?:Error|Exception))(?: ?:|\(|$)'
   - '(?:^|[^\w-])(?:error|exception|fatal|panic(?:ked)?|failure|what\(\))(?: ?\d*\s*[:!\[(]|\]| at\b| in\b| code\b| with description| thrown)'
   - '\b(?:assertion|check|assert)\b.{0,160}\bfail|\bfailed(?: with\b|:)|^failed to\b|^#error|\bcuda (?:error|failure)|\baborting\b'
   - '(?-i:\b(?:ERR(?:OR)?|FATAL|FAILED)\b|\[E\]|\b[EF] \S+:\d+\]|_ERROR_|_STATUS_|cudaError)'
-warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[[WI]\]|\bINFO\b|\bDEBUG\b)', '\bwarning ?[:#\]]', '^(?:SKIPPED|XFAIL)\b']
+warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[W\])', '\bwarning ?[:#\]]', '^(?:SKIPPED|XFAIL)\b']
+info-mark: ['(?-i:\[[IV]\]|\bINFO\b|\bDEBUG\b)']
 source-line: ['^(?-i:raise|assert|throw) ']
 carries-on: ['\bfall(?:s|ing)?[ -]?back\b', '\b(?:skipping|skipped|ignoring|ignored|disabling|retrying|will retry)\b', '\b(?:will be|is|are) disabled\b', '\busing \S+(?: \S+)? instead']
 prose:

@@ -6,7 +6,11 @@ from smtriage import Document
 from smtriage.claims import check_document
 from smtriage.knowledge.built_in import built_in_playbooks
 from smtriage.knowledge.causes import Cause
+from smtriage.knowledge.conditions import CONDITIONS
+from smtriage.knowledge.front_matter import FrontMatter
+from smtriage.knowledge.placeholders import NAMES
 from smtriage.knowledge.validation import validate_playbook
+from tests.support.diagnosing import EXAMPLES
 
 GOOD = """\
 ---
@@ -74,3 +78,10 @@ def test_each_fault_is_named_at_its_line(right, wrong, line, words):
     ((found_line, message),) = problems(GOOD.replace(right, wrong))
     assert found_line == line
     assert words in message
+
+
+def test_the_manual_has_a_valid_example_and_names_every_key_condition_and_placeholder():
+    manual = (EXAMPLES.parent / "docs/playbooks.md").read_text(encoding="utf-8")
+    assert problems(manual.split("```markdown\n")[1].split("```")[0]) == []
+    names = (*FrontMatter.model_fields, *CONDITIONS, *NAMES)
+    assert [name for name in names if f"`{name}`" not in manual and f"`{name} " not in manual] == []

@@ -44,7 +44,7 @@ def test_a_stale_section_is_shown_corrected_with_where_it_disagrees():
     [
         ("RuntimeError: (/deepgemm/csrc/jit/runtime_utils.hpp:143): 700 (CUDA_ERROR_ILLEGAL_ADDRESS)", "GEMM library"),
         (
-            "RuntimeError: at /csrc/trtllm_batched_gemm_runner.cu:276: Error occurred when running GEMM! (numBatches: 256",
+            "Error: trtllm_batched_gemm_runner.cu:276: Error occurred when running GEMM! (numBatches: 256",
             "Draft model",
         ),
     ],

@@ -160,16 +160,21 @@ def test_look_alikes(line, playbook):
 
 
 @pytest.mark.parametrize(
-    ("log", "cause", "arch"),
+    "log",
     [
-        ("ValueError: this kernel is only supported on devices with\n  compute capability 9.0, got 8.6", "hardware-lacks-feature", "sm_86"),
-        ("ValueError: Unsupported CUDA architecture: ‘sm103’", "gate-excludes-arch", "sm_103"),
-        ("[E] Error Code 1: Internal Error (Unsupported SM: 0xa03)", "gate-excludes-arch", "sm_103"),
-        ('[rank3]:   File "a.py", line 5, in f [rank3]: RuntimeError: Unsupported SM 103', "gate-excludes-arch", "sm_103"),
-        ("\x1b[1;36m(Worker pid=7)\x1b[0m RuntimeError: \x1b[31mUnsupported\x1b[0m SM 103", "gate-excludes-arch", "sm_103"),
-        (" 40%|████      | 4/10 [00:04<00:06]\rRuntimeError: Unsupported SM 103", "gate-excludes-arch", "sm_103"),
+        "ValueError: this kernel is only supported on devices with\n  capability 10.0, got 10.3",
+        "ValueError: Unsupported CUDA architecture: ‘sm103’",
+        "[E] Error Code 1: Internal Error (Unsupported SM: 0xa03)",
+        '[rank3]:   File "a.py", line 5, in f [rank3]: RuntimeError: Unsupported SM 103',
+        "\x1b[1;36m(Worker pid=7)\x1b[0m RuntimeError: \x1b[31mUnsupported\x1b[0m SM 103",
+        " 40%|████      | 4/10 [00:04<00:06]\rRuntimeError: Unsupported SM 103",
     ],
-)  # fmt: skip
-def test_formatting(log, cause, arch):
+)
+def test_formatting(log):
     diagnosis = diagnosed(log)
-    assert (diagnosis.cause, diagnosis.arch, diagnosis.evidence[0].line) == (cause, arch, 1)
+    assert (diagnosis.cause, diagnosis.arch, diagnosis.evidence[0].line) == ("gate-excludes-arch", "sm_103", 1)
+
+
+def test_an_error_that_a_scheduler_passes_on_as_information_is_still_one():
+    diagnosis = diagnosed(f"2026-05-01 10:00:00,123 INFO {NO_IMAGE}")
+    assert (diagnosis.cause, diagnosis.certainty) == ("binary-missing-arch", "likely")

@@ -9,7 +9,7 @@ from smtriage.errors import InputError
 from smtriage.files import Document
 from smtriage.hardware import Device, load_hardware
 from smtriage.knowledge.library import Library, load_library
-from smtriage.logs import Log, LogSet, read_logs
+from smtriage.logs import Environment, Log, LogSet, read_logs
 from smtriage.settings import Settings, load_settings
 from smtriage.triage.diagnosis import Diagnosis, Survey
 from smtriage.triage.reporter import wrong_claims
@@ -81,25 +81,15 @@ class Diagnostician:
         )
 
     def _diagnose(self, logs: list[Log], sources: LogSet, presumed_gpu: str | None = None) -> Diagnosis:
-        library = self.library
-        environment = replace(environment_of_failure(logs, library, self.given), repo=self.repo)
-        if presumed_gpu:
-            presumed, seen = library.hardware.resolve(presumed_gpu), environment.device
-            if not seen or (not seen.gpu and seen.arch == presumed.arch):
-                environment = replace(environment, device=presumed)
-        notices: list[str] = []
-        if self.here:
-            from smtriage.logs.machine import with_local_facts
-
-            environment, notices = with_local_facts(environment, logs, library.hardware)
-        diagnosis = apply_rules(logs, library, environment, self.given)
-        diagnosis = replace(diagnosis, notices=(*notices, *diagnosis.notices))
+        hardware = self.library.hardware
+        environment, notices = self._environment(logs, presumed_gpu)
+        diagnosis = apply_rules(logs, self.library, environment, self.given)
+        misstated = wrong_claims(environment.claims, hardware, self.settings.facts)
+        diagnosis = replace(diagnosis, notices=tuple(notices), corrections=(*misstated, *diagnosis.corrections))
         if self.repo or self.here:
             from smtriage.jobs.follow import follow
 
-            diagnosis = follow(diagnosis, logs, environment, library.hardware, self.settings)
-        misstated = wrong_claims(environment.claims, library.hardware, self.settings.facts)
-        diagnosis = replace(diagnosis, corrections=(*misstated, *diagnosis.corrections))
+            diagnosis = follow(diagnosis, logs, environment, hardware, self.settings)
         if not self.model:
             return diagnosis
 
@@ -110,13 +100,26 @@ class Diagnostician:
             rules=diagnosis,
             logs=sources,
             environment=environment,
-            library=library,
+            library=self.library,
             settings=self.settings,
             given=self.given,
             repo=self.repo,
             only=logs[0].path if len(logs) == 1 else None,
         )
         return investigate(case, self.model, self.transcript)
+
+    def _environment(self, logs: list[Log], presumed_gpu: str | None) -> tuple[Environment, list[str]]:
+        hardware = self.library.hardware
+        environment = replace(environment_of_failure(logs, self.library, self.given), repo=self.repo)
+        if presumed_gpu:
+            presumed, seen = hardware.resolve(presumed_gpu), environment.device
+            if not seen or (not seen.gpu and seen.arch == presumed.arch):
+                environment = replace(environment, device=presumed)
+        if not self.here:
+            return environment, []
+        from smtriage.logs.machine import with_local_facts
+
+        return with_local_facts(environment, logs, hardware)
 
 
 def diagnose(

@@ -42,7 +42,7 @@ class Matcher:
     def _matches(self, text: str, is_routine: bool) -> list[Match]:
         """A routine line, as at the level INFO, is tried only on the playbooks whose anchors it has."""
         anchored = self._anchored(text)
-        tries_all = not is_routine and (anchored or says("error-mark", text))
+        tries_all = says("error-mark", text) or (anchored and not is_routine)
         return list(self._matches_of(self._owners if tries_all else anchored, text))
 
     def _matches_of(self, owners: list[Playbook], text: str) -> Iterator[Match]:

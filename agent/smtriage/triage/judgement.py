@@ -11,9 +11,10 @@ from smtriage.knowledge.matching import Match, captured
 from smtriage.knowledge.playbook import Playbook
 from smtriage.knowledge.situation import Situation
 from smtriage.knowledge.versions import is_within
+from smtriage.knowledge.vocabulary import says
 from smtriage.logs import Environment, Line, Log
 from smtriage.triage.diagnosis import Cause, Certainty, Evidence
-from smtriage.triage.voice import Voice, voice_of
+from smtriage.triage.voice import MILD, Voice, voice_of
 
 CERTAINTIES: tuple[Certainty, ...] = ("possible", "likely", "confirmed")
 # Of the playbooks for one line, a later rank here prevails.
@@ -84,9 +85,11 @@ def _reading(log: Log, line: Line, match: Match, common: Situation, given: Devic
     # Broad signatures also match people's questions and guesses.
     if certainty is None or (rules.rank == "broad" and voice == "prose"):
         return None
-    if voice == "warning" and rules.even_as_warning:
+    if voice in MILD and rules.even_as_warning:
         voice = "error"
-    if rules.at_most or voice == "warning":
+    elif voice == "info" and rules.rank == "root" and not says("carries-on", line.message):
+        voice = "plain"
+    if rules.at_most or voice in MILD:
         certainty = "possible"
     return Judgement(log, log.line_of(line, match.start), match.playbook, situation, certainty, voice)
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 
 from smtriage.logs import first_failed
 from smtriage.triage.judgement import CERTAINTIES, Judgement
+from smtriage.triage.voice import MILD, voice_of
 
 _TELLING = 7  # from this weight up, a line is a failure in its own right
 _WEIGHTS = {
-    "root": {"error": 9, "plain": 9, "prose": 7, "warning": 3},
-    "broad": {"error": 9, "plain": 6, "warning": 3},
-    "symptom": {"error": 8, "plain": 8, "prose": 5, "warning": 3},
+    "root": {"error": 9, "plain": 9, "prose": 7, "warning": 3, "info": 3},
+    "broad": {"error": 9, "plain": 6, "warning": 3, "info": 3},
+    "symptom": {"error": 8, "plain": 8, "prose": 5, "warning": 3, "info": 3},
     "hint": {"error": 5, "plain": 4, "prose": 4},
     "wrapper": {"error": 2, "plain": 1, "prose": 1},
 }
@@ -22,8 +23,8 @@ _MOST_OTHER_FAILURES = 3
 
 def failures(judgements: Sequence[Judgement]) -> list[Judgement]:
     weighty = [judgement for judgement in judgements if _weight(judgement)]
-    grave = [judgement for judgement in weighty if judgement.voice != "warning"]
-    return [judgement for judgement in weighty if judgement.voice != "warning" or _warning_counts(judgement, grave)]
+    grave = [judgement for judgement in weighty if judgement.voice not in MILD]
+    return [judgement for judgement in weighty if judgement.voice not in MILD or _warning_counts(judgement, grave)]
 
 
 def first_cause(found: Sequence[Judgement]) -> Judgement:
@@ -63,14 +64,14 @@ def independent(decisive: Judgement, found: Sequence[Judgement]) -> list[Judgeme
 
 
 def _warning_counts(warning: Judgement, grave: Sequence[Judgement]) -> bool:
-    """Healthy logs are full of warnings, so one counts only if it is about the GPU and stands beside a failure. But a
-    gate may do no more than warn and fall back to slow code: that counts where it turns this very GPU away."""
-    if warning.cause == "gate-excludes-arch" and (
-        "got" in warning.situation.roles or not warning.playbook.rules.at_most
-    ):
+    """Healthy logs are full of warnings, so one counts only if it is about the GPU and stands beside a failure or a
+    reporter's words. But a gate may only warn and fall back: that counts where it turns this very GPU away."""
+    is_borne_out = warning.voice == "warning" and not warning.playbook.rules.at_most
+    if warning.cause == "gate-excludes-arch" and (is_borne_out or "got" in warning.situation.roles):
         return True
     distances = (abs(other.line.number - warning.line.number) for other in grave if other.log is warning.log)
-    return warning.cause != "not-arch" and any(distance <= _BESIDE for distance in distances)
+    is_reported = any(voice_of(line, 0) == "prose" for line in warning.log.around(warning.line) if not line.level)
+    return warning.cause != "not-arch" and (is_reported or any(distance <= _BESIDE for distance in distances))
 
 
 def _follows_from(later: Judgement, decisive: Judgement) -> bool:
