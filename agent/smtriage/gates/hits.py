@@ -1,7 +1,7 @@
 """Where to look. Only code with a hit is parsed, and only the statements that hold one are read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import re2
 
@@ -64,10 +64,9 @@ class Hits:
         return found
 
 
-def uses(names: Iterable[str], sources: Iterable[Source]) -> dict[Source, list[int]]:
+def uses(names: Iterable[str], sources: Iterable[Source]) -> Iterator[tuple[Source, list[int]]]:
     pattern = re2.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b".encode("ascii", "replace"))
-    found = {source: [match.start() for match in pattern.finditer(source.code)] for source in sources}
-    return {source: offsets for source, offsets in found.items() if offsets}
+    return ((source, [match.start() for match in pattern.finditer(source.code)]) for source in sources)
 
 
 def _is_on_topic(source: Source, before: str, start: int, end: int, knows_device: bool) -> bool:

@@ -9,7 +9,7 @@ from smtriage.gates.expression import MAX_NESTING
 from smtriage.gates.gate import Gate, rank
 from smtriage.gates.judging.inquiry import Inquiry
 from smtriage.gates.judging.ruling import Ruling
-from smtriage.gates.judging.survey import Survey
+from smtriage.gates.judging.survey import survey
 from smtriage.gates.judging.wording import describe, one_line
 from smtriage.gates.languages import front_end
 from smtriage.gates.patching.diff import combine, spliced
@@ -38,7 +38,7 @@ class Codebase:
     def gates(self, arch: Arch, like: Arch) -> list[Gate]:
         inquiry = Inquiry(self._project, self._hardware, arch, like)
         by_file: dict[Source, list[Ruling]] = defaultdict(list)
-        for ruling in Survey(inquiry).rulings():
+        for ruling in survey(inquiry):
             by_file[ruling.site.source].append(ruling)
         return sorted((gate for source, own in by_file.items() for gate in _gates(inquiry, source, own)), key=rank)
 

@@ -1,5 +1,6 @@
 """What a front end finds: places that may test the architecture, and the definitions that they use."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,7 +12,17 @@ from smtriage.gates.expression import ALWAYS, NOWHERE, Expr, Span, TooDeepError
 
 # What a body does to whoever enters it. One that "restricts" holds nothing but further checks.
 Outcome = Literal["fails", "skips", "declines", "restricts", "tunes", "nothing", "works"]
-Kind = Literal["branch", "predicate", "list", "targets", "fixed", "constant"]
+Kind = Literal[
+    "branch",  # an arm of a chain, or a check
+    "predicate",  # a test whose answer is kept or returned
+    "list",  # of architectures that are allowed
+    "targets",  # that are built for
+    "fixed",  # one target, hard-wired
+    "constant",  # a literal that only its uses can show to be about architectures
+    "reference",  # to a name that is being followed
+]
+
+_TEST = re.compile(r"(?:^|/)(?:tests?|testing|unit_?tests?|qa)/|(?:^|/)(?:test_|conftest\.)[^/]*$|_tests?\.\w+$")
 
 FURTHEST_ARM = 24  # how far along its chain a site looks, either way
 
@@ -100,6 +111,10 @@ class Source:
     def code(self) -> bytes:
         """One byte for each character, so that parsers and RE2 give offsets in the text."""
         return self.text.encode("ascii", "replace")
+
+    @cached_property
+    def is_test(self) -> bool:
+        return _TEST.search(self.document.path) is not None
 
     @property
     def whole(self) -> Span:

@@ -11,7 +11,6 @@ from smtriage.gates.evaluation.values import ARITHMETIC, Gpu, Member, Table, Val
 from smtriage.gates.expression import COMPARISONS, MAX_NESTING, Expr
 from smtriage.gates.project import Project
 from smtriage.gates.site import Definition, Source
-from smtriage.gates.spelling import in_symbol
 from smtriage.gates.targets import covers, specific
 
 MAX_DEFINITIONS = 8  # followed one within another
@@ -162,7 +161,7 @@ class Evaluator:
             if additions and isinstance(value, tuple):
                 more = [self._follow(addition, frame) for addition in additions]
                 return sum((items if isinstance(items, tuple) else (items,) for items in more), value)
-            if guess is None or _outranks_guess(value, guess, self.followed[known:] or [base], self.asked > asked):
+            if guess is None or guesses.is_outranked(guess, value, self.followed[known:] or [base], self.asked > asked):
                 return value if base.parameters is None or value != Maybe(base.value.text) else Maybe(expr.text)
         self.asked += guess is not None
         if isinstance(guess, bool):
@@ -188,20 +187,6 @@ def _bind(function: Definition, given: list[Expr], values: list[Value]) -> dict[
         for parameter, argument, value in zip(parameters, given, values, strict=False)
     }
     return {name: value for name, value in bound.items() if not isinstance(value, Maybe)}
-
-
-def _outranks_guess(value: Value, guess: Value, origins: list[Definition], asked_gpu: bool) -> bool:
-    """Whether what a definition gives says more than its name."""
-    found = origins[0]
-    if isinstance(guess, bool):
-        return found.value.op != "const" and value != Maybe(found.value.text) and (asked_gpu or isinstance(value, bool))
-    if isinstance(value, Maybe):
-        code = " ".join(origin.source.at(origin.span).partition("=")[2] for origin in origins)
-        return not isinstance(guess, Member) and found.parameters is None and names.is_something_else(code)
-    if all(part.op in ("const", "list") for part in found.value.walk()):
-        # `int sm = 0;` waits to be filled in, and kSM_103 is that whatever its number.
-        return names.is_constant(found.name) and not in_symbol(found.name)
-    return bool(value) or isinstance(value, int)
 
 
 def _as_truth(value: Value, expr: Expr) -> Truth:

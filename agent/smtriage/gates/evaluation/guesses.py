@@ -6,6 +6,7 @@ from smtriage.gates import names
 from smtriage.gates.evaluation.logic import Maybe, Truth, any_of
 from smtriage.gates.evaluation.values import Gpu, Member, Value, compare
 from smtriage.gates.expression import Expr
+from smtriage.gates.site import Definition
 from smtriage.gates.spelling import in_literal, in_name, in_string, in_symbol, speaks_for_itself
 from smtriage.hardware import parse_target
 
@@ -71,6 +72,20 @@ def is_gpu_by_company(subject: Expr, other: Expr, op: str, text: str) -> bool:
         return False
     others = set(re.findall(rf"{re.escape(subject.text)} *[=!]= *[\"'](\w+)", text)) | {item.value for item in items}
     return len(others) > 1 and all(map(in_string, others))
+
+
+def is_outranked(guess: Value, value: Value, origins: list[Definition], asked_gpu: bool) -> bool:
+    """Whether what a definition gives says more than its name."""
+    found = origins[0]
+    if isinstance(guess, bool):
+        return found.value.op != "const" and value != Maybe(found.value.text) and (asked_gpu or isinstance(value, bool))
+    if isinstance(value, Maybe):
+        code = " ".join(origin.source.at(origin.span).partition("=")[2] for origin in origins)
+        return not isinstance(guess, Member) and found.parameters is None and names.is_something_else(code)
+    if all(part.op in ("const", "list") for part in found.value.walk()):
+        # `int sm = 0;` waits to be filled in, and kSM_103 is that whatever its number.
+        return names.is_constant(found.name) and not in_symbol(found.name)
+    return bool(value) or isinstance(value, int)
 
 
 def _sm(value: Value) -> int:

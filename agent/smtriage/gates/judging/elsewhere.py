@@ -3,39 +3,39 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from smtriage.gates.expression import Expr
+from smtriage.gates.expression import Span
 from smtriage.gates.judging.inquiry import Inquiry, Singled
 from smtriage.gates.judging.ruling import Ruling
-from smtriage.gates.judging.toolkits import oldest_toolkit
+from smtriage.gates.judging.variables import Variables
 from smtriage.gates.site import FURTHEST_ARM, Site, Source
-from smtriage.gates.spelling import in_name, respell
+from smtriage.gates.spelling import in_name
 
 _NEAR = 600  # characters between two statements that belong together
 _DEFINES = re.compile(r"#\s*define\s+(\w+)")
+_ASSIGNS = re.compile(r"\s*([\w.]+)\s*=[^=]")
 
 
 @dataclass
 class Surroundings:
-    """The sites of one file."""
-
     inquiry: Inquiry
     source: Source
-    sites: Sequence[Site]
-    _peers: dict[object, list[Site]] = field(default_factory=dict)
+    sites: Sequence[Site]  # all of the file's, in order
 
     def take_gpu(self, ruling: Ruling) -> bool:
-        site = ruling.site
-        if ruling.denied:
-            return False
-        return (
+        site, taken = ruling.site, ruling.taken
+        return not ruling.denied and (
             self._has_twin(ruling)
             or self._is_sent_away(site)
-            or any(self._diverts(other, ruling) for other in self._arms_near(site) if other is not site)
-            or (site.kind != "branch" and self._is_made_up_for(site))
-            or (not ruling.taken.refuses and self._names_gpu(self.source.at(ruling.taken.span)[:_NEAR]))
+            or any(self._diverts(arm, site) or self._is_beside(arm, ruling) for arm in self._arms_around(site))
+            or (site.kind != "branch" and self._variables.make_up_for(site))
+            or (site.kind in ("fixed", "reference") and self._scope_names_gpu(site))
+            or (
+                not taken.refuses
+                and self._names_gpu(Span(taken.span.start, min(taken.span.end, taken.span.start + _NEAR)))
+            )
         )
 
     def weighed(self, ruling: Ruling) -> Ruling:
@@ -43,45 +43,22 @@ class Surroundings:
         site = ruling.site
         if ruling.verdict != "excluded" or ruling.denied:
             return ruling
-        chooses = site.kind == "branch" and ruling.taken.outcome in ("works", "tunes") and self._knows_gpu
-        answers = site.kind == "predicate" and self._names_gpu(self._code_around(site))
+        start, end = site.context.scope if site.context.function else site.context.statement
+        around = Span(max(start, site.span.start - _NEAR), min(end, site.span.end + _NEAR))
+        chooses = site.kind == "branch" and ruling.taken.outcome in ("works", "tunes") and self._file_names_gpu
+        answers = site.kind == "predicate" and self._names_gpu(around)
         return replace(ruling, verdict="undecided") if chooses or answers else ruling
 
-    def _code_around(self, site: Site) -> str:
-        start = site.context.scope.start if site.context.function else site.context.statement.start
-        return self.source.text[
-            max(start, site.span.start - _NEAR) : site.span.end + _NEAR * (start < site.context.statement.start)
-        ]
-
-    @cached_property
-    def _knows_gpu(self) -> bool:
-        return self._names_gpu(self.source.text)
-
-    def twin(self, name: str) -> str | None:
-        """The GPU's own function or variable beside the sibling's: has_sm103 for has_sm100."""
-        if all(target.sm != self.inquiry.like.sm for target in in_name(name)):
-            return None
-        other = respell(name, self.inquiry.like.target, self.inquiry.arch.target)
-        return other if other in self.source.text or self.inquiry.project.is_defined(other, self.source) else None
-
-    @cached_property
-    def _arms_for_gpu(self) -> list[Site]:
-        branches = (
-            site for site in self.sites if site.kind == "branch" and site.then.outcome not in ("fails", "skips")
-        )
-        return [site for site in branches if self.inquiry.takes_gpu(site.condition, self.source)]
-
-    def _arms_near(self, site: Site) -> list[Site]:
-        index = bisect_left(self._arms_for_gpu, site.span, key=lambda other: other.span)
-        return self._arms_for_gpu[max(index - FURTHEST_ARM, 0) : index + FURTHEST_ARM]
-
     def _has_twin(self, ruling: Ruling) -> bool:
-        site, path = ruling.site, self.source.document.path
-        other_path = respell(path, self.inquiry.like.target, self.inquiry.arch.target)
-        defined = _DEFINES.findall(self.source.at(ruling.protected.span)[:200])[:1]
-        return (other_path != path and other_path in self.inquiry.project.paths) or any(
-            map(self.twin, filter(None, (site.defines, site.context.function, *defined)))
-        )
+        """The GPU has a file, function, variable or macro of its own: has_sm103 beside has_sm100."""
+        site, project, path = ruling.site, self.inquiry.project, self.source.document.path
+        macro = _DEFINES.findall(self.source.text, *ruling.protected.span)[:1] if site.kind == "branch" else []
+        own = filter(None, (site.defines, site.context.function, *macro))
+        twins = [
+            self.inquiry.twin(name) for name in own if self.inquiry.like.sm in {found.sm for found in in_name(name)}
+        ]
+        has_file = self.inquiry.twin(path) != path and self.inquiry.twin(path) in project.paths
+        return has_file or any(twin in self.source.text or project.is_defined(twin, self.source) for twin in twins)
 
     def _is_sent_away(self, site: Site) -> bool:
         """An `else`, where an earlier arm was the GPU's."""
@@ -91,73 +68,51 @@ class Surroundings:
             for condition in site.context.within
         )
 
-    def _diverts(self, other: Site, ruling: Ruling) -> bool:
-        site, theirs = ruling.site, other.context
-        if not theirs.block.holds(site.span.start) or theirs.statement.holds(site.span.start):
+    def _arms_around(self, site: Site) -> list[Site]:
+        """Other `if`s that are meant for the GPU, in the site's block or one around it."""
+        index = bisect_left(self._arms_for_gpu, site.span, key=lambda arm: arm.span)
+        near = self._arms_for_gpu[max(index - FURTHEST_ARM, 0) : index + FURTHEST_ARM]
+        at = site.span.start
+        return [arm for arm in near if arm.context.block.holds(at) and not arm.context.statement.holds(at)]
+
+    def _diverts(self, arm: Site, site: Site) -> bool:
+        """An earlier `if` returns, or turns 103 into 100."""
+        if (
+            arm.span > site.span
+            or self.inquiry.read(arm.condition, self.source, self.inquiry.arch.sm).truth is not True
+        ):
             return False
-        body = self.source.at(other.then.span)
-        certain = self.inquiry.read(other.condition, self.source, self.inquiry.arch.sm).truth is True
-        checks = other.rest[-1].body.outcome == "fails" and not other.then.leaves
-        if other.span.start < site.span.start and certain and not checks:
-            assigned = re.match(r"\s*([\w.]+)\s*=[^=]", body)
-            if other.then.leaves or (assigned and assigned[1] in site.condition.text):
-                return True
-        if theirs.block != site.context.block or site.kind != "branch" or ruling.taken.refuses or checks:
+        assigned = _ASSIGNS.match(self.source.text, *arm.then.span)
+        return arm.then.leaves or bool(assigned and assigned[1] in site.condition.text)
+
+    def _is_beside(self, arm: Site, ruling: Ruling) -> bool:
+        """A neighbouring `if` does for the GPU what this one does for the sibling."""
+        ours, theirs = ruling.site.context, arm.context
+        if theirs.block != ours.block or ruling.site.kind != "branch" or ruling.taken.refuses:
             return False
-        if defined := set(_DEFINES.findall(self.source.at(ruling.protected.span))):
-            return defined <= set(_DEFINES.findall(body))
-        gap = max(
-            theirs.statement.start - site.context.statement.end, site.context.statement.start - theirs.statement.end
-        )
-        return gap < _NEAR and self.inquiry.lean(other.condition, self.source) < 0
+        if defined := set(_DEFINES.findall(self.source.text, *ruling.protected.span)):
+            return defined <= set(_DEFINES.findall(self.source.text, *arm.then.span))
+        gap = max(theirs.statement.start - ours.statement.end, ours.statement.start - theirs.statement.end)
+        return gap < _NEAR and self.inquiry.lean(arm.condition, self.source) < 0
 
-    def _is_made_up_for(self, site: Site) -> bool:
-        """By another value of the same variable: an addition, or the list for a newer toolkit."""
-        if site.kind == "fixed" and self._scope_knows_gpu(site):
-            return True
-        needed = self.inquiry.arch.first_toolkit[""]
-        toolkit = oldest_toolkit(site.context.within)
-        is_new = toolkit is not None and toolkit >= needed
-        for peer in self._group(site):
-            admits = self.inquiry.chance(peer.condition, self.source, self.inquiry.arch.sm)
-            if (
-                admits
-                and (peer.extends or not is_new)
-                and (peer.kind == site.kind or self._lists_gpu(peer) or site.kind != "list")
-            ):
-                return True
-            newer = toolkit is not None and (oldest_toolkit(peer.context.within) or needed) > toolkit
-            if (
-                newer
-                and not (is_new or site.extends or peer.extends)
-                and self.inquiry.lean(peer.condition, self.source)
-            ):
-                return True
-        return False
+    def _scope_names_gpu(self, site: Site) -> bool:
+        return self._names_gpu(site.context.scope) if site.context.function else self._file_names_gpu
 
-    def _scope_knows_gpu(self, site: Site) -> bool:
-        return self._names_gpu(self.source.at(site.context.scope)) if site.context.function else self._knows_gpu
+    def _names_gpu(self, span: Span) -> bool:
+        return self.inquiry.name_of_gpu.search(self.source.text, *span) is not None
 
-    def _lists_gpu(self, site: Site) -> bool:
-        return any(item.value.target.sm == self.inquiry.arch.sm for item in site.condition.args[0].args)
+    @cached_property
+    def _file_names_gpu(self) -> bool:
+        return self._names_gpu(self.source.whole)
 
-    def _group(self, site: Site) -> list[Site]:
-        if not self._peers:
-            for other in self.sites:
-                if other.kind not in ("branch", "constant") and other.condition.op not in ("name", "attr", "call"):
-                    self._peers.setdefault(_variable(other), []).append(other)
-        return [peer for peer in self._peers.get(_variable(site), ())[:100] if peer is not site]
+    @cached_property
+    def _variables(self) -> Variables:
+        return Variables(self.inquiry, self.sites)
 
-    def _names_gpu(self, code: str) -> bool:
-        arch, family = self.inquiry.arch.target, f"|{self.inquiry.like.sm}f" if self.inquiry.is_one_family else ""
-        pattern = rf"(?i)(?:sm_?|compute_|[\"'])(?:{arch.sm}(?!\d){family})|\({arch.major}, \"?{arch.minor}a?\"?\)"
-        return re.search(pattern, code) is not None
+    @cached_property
+    def _arms_for_gpu(self) -> list[Site]:
+        def is_arm(site: Site) -> bool:
+            is_check = site.rest[-1].body.outcome == "fails" and not site.then.leaves
+            return site.kind == "branch" and site.then.outcome not in ("fails", "skips") and not is_check
 
-
-def _variable(site: Site) -> object:
-    flags = site.kind == "targets" and not site.defines and _is_flag(site.condition)
-    return (site.context.scope, site.defines) if site.defines or flags else site
-
-
-def _is_flag(condition: Expr) -> bool:
-    return bool(condition.args[0].args[0].value.flag)
+        return [site for site in filter(is_arm, self.sites) if self.inquiry.takes_gpu(site.condition, self.source)]

@@ -1,7 +1,9 @@
 """One GPU beside its sibling: how each of them answers a condition."""
 
+import re
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 
 from smtriage.gates.evaluation.evaluator import Evaluator, Frame
 from smtriage.gates.evaluation.logic import Truth, chance
@@ -9,6 +11,7 @@ from smtriage.gates.evaluation.values import Gpu
 from smtriage.gates.expression import Expr, leaves
 from smtriage.gates.project import Project
 from smtriage.gates.site import Definition, Source
+from smtriage.gates.spelling import respell
 from smtriage.hardware import Arch, Hardware, Target, runs_on
 
 # Architectures that no code can know: one older than all, and one newer.
@@ -42,6 +45,18 @@ class Inquiry:
     def is_one_family(self) -> bool:
         """Whether the sibling's code is known to run on the GPU."""
         return runs_on(Target(self.like.sm, "f" if self.like.family else ""), self.arch) is True
+
+    @cached_property
+    def name_of_gpu(self) -> re.Pattern[str]:
+        """How code shows that it knows of the GPU: sm_103, "103", (10, 3), or its family's target."""
+        arch, family = self.arch.target, f"|{self.like.sm}f" if self.is_one_family else ""
+        return re.compile(
+            rf"(?i)(?:sm_?|compute_|[\"'])(?:{arch.sm}(?!\d){family})|\({arch.major}, \"?{arch.minor}a?\"?\)"
+        )
+
+    def twin(self, code: str) -> str:
+        """The same about the GPU instead of its sibling."""
+        return respell(code, self.like.target, self.arch.target)
 
     def read(self, expr: Expr, source: Source, sm: int) -> Reading:
         if (expr, sm) not in self._readings:

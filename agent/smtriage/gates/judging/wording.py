@@ -28,13 +28,8 @@ _DELIBERATE = re.compile(
 )
 _STRING = re.compile(r"""(?:\b([fF])|\b[rRbBuU])?(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\\n])*)')""")
 _FORMAT = re.compile(r"%[-\d.]*l*[dsiufzx]u?|\$?\{[^{}]*\}")
-_TEST = re.compile(r"(?:^|/)(?:tests?|testing|unit_?tests?|qa)/|(?:^|/)(?:test_|conftest\.)[^/]*$|_tests?\.\w+$")
 _MOST_LINES = 12  # of a condition. A longer one is reported by the part that decides.
 _LONGEST_SHOWN = 300  # characters
-
-
-def is_test(source: Source) -> bool:
-    return _TEST.search(source.document.path) is not None
 
 
 def place(source: Source, span: Span) -> Place:
@@ -73,7 +68,7 @@ def describe(inquiry: Inquiry, ruling: Ruling) -> Gate:
         related=ruling.related or tuple(dict.fromkeys(used))[:3],
         comment=_comment(source, line, end_line, refusal),
         lacks=ruling.lacks,
-        in_test=is_test(source),
+        in_test=source.is_test,
     )
 
 

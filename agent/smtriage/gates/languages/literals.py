@@ -49,9 +49,8 @@ def build_list(items: Expr, owner: str) -> Expr:
 
 
 def exactly(targets: Expr) -> Expr:
-    return replace(targets, args=tuple(replace(item, value=item.value.target.sm) for item in targets.args)).wrapped(
-        "in", GPU
-    )
+    numbers = tuple(replace(item, value=item.value.target.sm) for item in targets.args)
+    return replace(targets, args=numbers).wrapped("in", GPU)
 
 
 def as_allowlist(expr: Expr, owner: str, added: bool) -> Expr | None:

@@ -11,7 +11,7 @@ from smtriage.gates.languages.bodies import CHECK, read_value
 from smtriage.gates.languages.literals import as_allowlist, as_constant, as_fixed_target, as_targets
 from smtriage.gates.site import Body, Context, Kind, Site, Source, otherwise
 
-_ADDS = frozenset({"append", "extend", "add", "update", "insert", "push_back", "emplace_back"})
+ADDS = frozenset({"append", "extend", "add", "update", "insert", "push_back", "emplace_back"})
 _WRAPS = frozenset({"set", "frozenset", "tuple", "list", "sorted", "bool", "const_expr", "MappingProxyType"})
 _SKIPS_IF = re.compile(r"(?i)(?:skip|xfail)_?if\w*|\w*(?:RETURN|THROW|FAIL|ERROR)_IF")
 _SKIPS_UNLESS = re.compile(r"(?i)skip_?(?:unless|if_?not)")
@@ -25,23 +25,6 @@ class Owner:
     name: str = ""
     defines: bool = False  # a variable or the function's result, and not an argument
     extends: bool = False
-
-
-def assignments(statement: Expr) -> Iterator[tuple[Expr, Expr, bool]]:
-    """Each target with its value, and whether the value is added to it."""
-    if statement.op in ("assign", "extend"):
-        target, value = statement.args
-        if target.op in ("name", "attr"):
-            yield target, value, statement.op == "extend"
-        for index, part in enumerate(target.args if target.op == "list" else ()):
-            if part.op in ("name", "attr"):
-                yield part, replace(value, op="index", args=(value, Expr("const", value=index))), False
-    elif statement.op == "call" and statement.name in _ADDS and statement.args[0].args and statement.args[1:]:
-        if (target := statement.args[0].args[0]).op in ("name", "attr"):
-            yield target, statement.args[-1], True
-    elif statement.op == "other":
-        for part in statement.args:
-            yield from assignments(part)
 
 
 def sites_in(source: Source, expr: Expr, context: Context, hits: Sequence[int], tested: bool = False) -> Iterator[Site]:
@@ -130,13 +113,15 @@ class _Finder:
         if condition := as_allowlist(expr, owner.name, owner.extends):
             return self._table(condition, owner) if expr.op == "dict" else self._value("list", condition, owner)
         if condition := as_fixed_target(expr, owner.name):
-            return self._value("fixed", condition, owner)
+            site = self._value("fixed", condition, owner)
+            is_default = self.source.text.startswith("def ", self.context.statement.start)
+            return replace(site, defines=self.context.function) if is_default else site
         if owner.defines and (condition := as_constant(expr)):
             return self._value("constant", condition, owner)
         if expr.op == "index" and self._has_hit(expr.args[0].span):
             return self._looked_up(expr)
         if expr.op in ("name", "attr", "call") and self._is_used_here(expr):
-            return self._value("fixed", expr, owner)
+            return self._value("reference", expr, owner)
         return None
 
     def _table(self, condition: Expr, owner: Owner) -> Site:
@@ -184,7 +169,7 @@ def _is_test(expr: Expr) -> bool:
 
 def _arguments(call: Expr, owner: Owner) -> Iterator[tuple[Expr, Owner]]:
     function, *arguments = call.args
-    if call.name in _ADDS and function.args:
+    if call.name in ADDS and function.args:
         owner = Owner(function.args[0].name, defines=True, extends=True)
     elif call.name not in _WRAPS:
         if function.args:  # {...}.get(arch), TABLE[arch]()

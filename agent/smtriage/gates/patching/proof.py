@@ -40,7 +40,7 @@ def _may_be_patched(inquiry: Inquiry, ruling: Ruling) -> bool:
     body = protected_code(ruling).replace(site.condition.text, "")
     body = body.replace(site.source.at(ruling.taken.refusal or NOWHERE), "")
     hard_wired = site.kind == "branch" and re.search(rf"(?:sm_?|compute_){inquiry.like.sm}a(?![a-z])", body)
-    return site.kind != "fixed" and not hard_wired
+    return site.kind not in ("fixed", "reference") and not hard_wired
 
 
 def _apart(proposals: Proposals) -> Proposals:

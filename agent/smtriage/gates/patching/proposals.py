@@ -12,6 +12,7 @@ from smtriage.gates.judging.inquiry import Inquiry
 from smtriage.gates.judging.ruling import Ruling
 from smtriage.gates.site import Site
 from smtriage.gates.spelling import in_literal, in_symbol, respell
+from smtriage.gates.targets import Entry
 
 _SIZE = re.compile(r"(?:,\s*(\d+)\s*>\s*\w*|\[(\d+)\])\s*=?\s*$")
 _IFDEF = re.compile(r"(?P<word>(?:el)?if)(?P<negated>n?)def\s+")
@@ -54,9 +55,6 @@ class _Widener:
             return self._make_list(leaf, value)
         return self._add_clause(leaf, parent)
 
-    def _twin(self, text: str) -> str:
-        return respell(text, self.inquiry.like.target, self.inquiry.arch.target)
-
     def _extend(self, collection: Expr) -> Iterator[Edit]:
         """A copy of each of the sibling's items, placed so that a sorted list stays sorted."""
         items, arch = collection.args, self.inquiry.arch
@@ -69,7 +67,7 @@ class _Widener:
         beside = items[last - 1 : last + 1] if last else items[:2]
         between = self.source.at(Span(beside[0].span.end, beside[-1].span.start))
         separator = between if _SEPARATOR.fullmatch(between) else collection.value
-        copies = [self._twin(item.text) for item in own if not re.search(r"\df\b|-arch[= ]", item.text)]
+        copies = [self.inquiry.twin(item.text) for item in own if not re.search(r"\df\b|-arch[= ]", item.text)]
         if separator and copies:
             yield _insert(items[last].span.end, "".join(separator + copy for copy in copies))
             before = max(collection.span.start - 100, 0)
@@ -80,7 +78,7 @@ class _Widener:
     def _is_siblings(self, item: Expr) -> bool:
         """A table's entry can be copied only where its value does not name the sibling too."""
         rest = item.text.replace(item.args[0].text, "", 1) if item.op == "pair" else ""
-        return _number(item) == self.inquiry.like.sm and self._twin(rest) == rest
+        return _number(item) == self.inquiry.like.sm and self.inquiry.twin(rest) == rest
 
     def _make_list(self, comparison: Expr, value: str) -> Iterator[Edit]:
         """`sm == 100` becomes `sm in (100, 103)`."""
@@ -94,7 +92,7 @@ class _Widener:
         test, joiner = ("!defined(", "&&") if directive["negated"] else ("defined(", "||")
         if self._clause(leaf, "=="):
             yield Edit(leaf.span.start, leaf.span.start + directive.end(), f"{directive['word']} {test}")
-            yield _insert(leaf.span.end, f") {joiner} {test}{self._twin(leaf.name)}")
+            yield _insert(leaf.span.end, f") {joiner} {test}{self.inquiry.twin(leaf.name)}")
             yield _insert(leaf.span.end, ")")
 
     def _add_clause(self, leaf: Expr, parent: str) -> Iterator[Edit]:
@@ -116,10 +114,10 @@ class _Widener:
             for subject, bound in (leaf.args[-1].args if leaf.op == "chain" else leaf.args, leaf.args[::-1]):
                 if value := self._value_for_gpu(bound):
                     return f"{subject.text} {op} {value}"
-        twin = self._twin(leaf.text)
+        twin = self.inquiry.twin(leaf.text)
         # A macro that the tree does not define comes from a compiler or a library, which has the GPU's too.
         own = (part.name for part in leaf.walk() if part.op != "defined" or self._is_defined(part.name))
-        needed = {self._twin(name) for name in own if self._twin(name) != name and not in_symbol(name)}
+        needed = {self.inquiry.twin(name) for name in own if self.inquiry.twin(name) != name and not in_symbol(name)}
         exists = all(name in self.source.text or self._is_defined(name) for name in needed)
         return twin if twin != leaf.text and exists else None
 
@@ -130,8 +128,8 @@ class _Widener:
         """The GPU, in the encoding of this literal or constant."""
         arch = self.inquiry.arch.target
         if value.op in ("name", "attr") and (found := self.inquiry.project.lookup(value, self.source)):
-            twin = self._twin(value.text)
-            if twin != value.text and self._is_defined(self._twin(value.name)):
+            twin = self.inquiry.twin(value.text)
+            if twin != value.text and self._is_defined(self.inquiry.twin(value.name)):
                 return twin
             value = found[0].value
         if value.op == "const" and type(value.value) is int:
@@ -141,7 +139,7 @@ class _Widener:
 
 
 def _number(item: Expr) -> int | None:
-    if hasattr(item.value, "target"):
-        return int(item.value.target.sm)
+    if isinstance(item.value, Entry):
+        return item.value.target.sm
     target = in_literal(item.args[0] if item.op == "pair" else item)
     return target.sm if target else None

@@ -13,7 +13,8 @@ from smtriage.gates.languages.cpp.directives import blank_out
 from smtriage.gates.languages.cpp.preprocessor import Preprocessor
 from smtriage.gates.languages.cpp.rules import GRAMMAR, RULES, declared
 from smtriage.gates.languages.lowering import children
-from smtriage.gates.languages.tree import Branches, TreeSource
+from smtriage.gates.languages.parsed import Branches
+from smtriage.gates.languages.tree import TreeSource
 from smtriage.gates.site import Definition, Site
 
 

@@ -9,8 +9,9 @@ from tree_sitter import Language, Node
 
 from smtriage.gates.expression import ALWAYS, Expr
 from smtriage.gates.languages.lowering import children
+from smtriage.gates.languages.parsed import Branches
 from smtriage.gates.languages.python.rules import RULES
-from smtriage.gates.languages.tree import Branches, TreeSource
+from smtriage.gates.languages.tree import TreeSource
 
 _TOP_LEVEL = re.compile(r"\n\n(?=def |class |@)")
 _SHORTEST_PIECE = 2000  # characters
