@@ -1,11 +1,11 @@
 """Evaluates an expression for one architecture. It never runs the audited code."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from smtriage.gates import names
 from smtriage.gates.evaluation import guesses
+from smtriage.gates.evaluation.builtins import BUILTINS
 from smtriage.gates.evaluation.logic import Maybe, Truth, all_of, any_of, negate
 from smtriage.gates.evaluation.values import ARITHMETIC, Gpu, Member, Table, Value, compare, compute
 from smtriage.gates.expression import COMPARISONS, MAX_NESTING, Expr
@@ -15,10 +15,6 @@ from smtriage.gates.targets import covers, specific
 
 MAX_DEFINITIONS = 8  # followed one within another
 MAX_STEPS = 20_000
-_UNCHANGED = names.word_set(
-    "int float str bool tuple list set frozenset sorted any all const_expr static_cast to_string lower strip "
-    "likely unlikely make_pair make_tuple tie keys value to_int as_version_str"
-)
 _PARTS = {"major": 0, "first": 0, "minor": 1, "second": 1}
 
 
@@ -97,6 +93,8 @@ class Evaluator:
         base, key = self._operands(expr, frame)
         if isinstance(base, Gpu) and expr.args[1].text == ":2":
             return base
+        if isinstance(base, Maybe) and isinstance(key, str) and names.role(key, expr.args[0].text) == "device":
+            return self.gpu
         items = base.pair if isinstance(base, Gpu) else base
         if isinstance(items, tuple) and not isinstance(items, Table) and isinstance(key, int) and 0 <= key < len(items):
             return items[key]
@@ -127,25 +125,11 @@ class Evaluator:
     def _call(self, expr: Expr, frame: Frame) -> Value:
         function, *given = expr.args
         receiver = function.args[0] if function.op == "attr" else None
-        if expr.name in _UNCHANGED and (operands := given or ([receiver] if receiver else [])):
-            values = tuple(self.value(operand, frame) for operand in operands)
-            return values[0] if len(values) == 1 else values
-        if (
-            expr.name == "get"
-            and receiver
-            and len(given) == 2
-            and isinstance(table := self.value(receiver, frame), Table)
-        ):
-            key, default = (self.value(argument, frame) for argument in given)
-            return (
-                table.get(key, default, Maybe(expr.text)) if key == default else Maybe(expr.text)
-            )  # {103: 100}.get(sm, sm)
+        if builtin := BUILTINS.get(expr.name):
+            arguments = tuple(self.value(argument, frame) for argument in given)
+            return builtin(self.value(receiver, frame) if receiver else None, arguments, Maybe(expr.text))
         if function.op == "other" and "capability" in names.words(function.text):  # a lambda that asks the device
             return self.gpu
-        if expr.name == "startswith" and receiver and given:
-            prefixes = self.value(given[0], frame)
-            pattern = "|".join(re.escape(str(one)) for one in (prefixes if isinstance(prefixes, tuple) else [prefixes]))
-            return compare("matches", self.value(receiver, frame), f"^(?:{pattern})", Maybe(expr.text))
         return self._resolve(expr, receiver.text if receiver else "", given, frame)
 
     def _resolve(self, expr: Expr, owner: str, given: list[Expr], frame: Frame) -> Value:

@@ -82,7 +82,9 @@ def compare(op: str, left: Value, right: Value, unknown: Maybe) -> Truth:
     if isinstance(left, Maybe) or isinstance(right, Maybe):
         return unknown
     if op == "in" and isinstance(right, tuple):
-        return any_of(compare("==", left, item, unknown) for item in right)
+        # Beside "sm_100", "sm_100f" is one more spelling of that architecture, and not its family's build.
+        items = (item for item in right if not (isinstance(item, str) and item[-1:] == "f" and item[:-1] in right))
+        return any_of(compare("==", left, item, unknown) for item in items)
     if op in ("in", "matches"):
         return _search(op, left, right, unknown)
     if op == "==" and isinstance(left, tuple) and isinstance(right, tuple) and len(left) == len(right):
@@ -96,6 +98,8 @@ def compare(op: str, left: Value, right: Value, unknown: Maybe) -> Truth:
 
 
 def compute(op: str, left: Value, right: Value, unknown: Maybe) -> Value:
+    if isinstance(left, str) and isinstance(right, Gpu):  # "sm_" + ..., "%d%d" % ...
+        return right
     if isinstance(left, Gpu):
         # `arch / 100` divides the macro's encoding, and `cc * 10` may begin to pack a major number.
         left = left.sm * 10 if right == 100 and op != "*" else left.sm

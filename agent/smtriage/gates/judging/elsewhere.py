@@ -83,7 +83,7 @@ class Surroundings:
         ):
             return False
         assigned = _ASSIGNS.match(self.source.text, *arm.then.span)
-        return arm.then.leaves or bool(assigned and assigned[1] in site.condition.text)
+        return arm.then.leaves or any(assigned and assigned[1] == part.text for part in site.condition.walk())
 
     def _is_beside(self, arm: Site, ruling: Ruling) -> bool:
         """A neighbouring `if` does for the GPU what this one does for the sibling."""

@@ -51,7 +51,8 @@ class Inquiry:
         """How code shows that it knows of the GPU: sm_103, "103", (10, 3), or its family's target."""
         arch, family = self.arch.target, f"|{self.like.sm}f" if self.is_one_family else ""
         return re.compile(
-            rf"(?i)(?:sm_?|compute_|[\"'])(?:{arch.sm}(?!\d){family})|\({arch.major}, \"?{arch.minor}a?\"?\)"
+            rf"(?i)(?:sm_?|compute_|[\"']|[=!]= |case )(?:{arch.sm}(?!\d){family})"
+            rf"|\({arch.major}, \"?{arch.minor}a?\"?\)"
         )
 
     def twin(self, code: str) -> str:

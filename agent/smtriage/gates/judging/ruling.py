@@ -15,7 +15,8 @@ from smtriage.hardware import Arch
 _EFFECTS: dict[Outcome, Effect] = {"fails": "fails", "restricts": "fails", "skips": "skipped", "nothing": "skipped"}
 _RULES = {"list": "arch-list", "targets": "build-targets", "fixed": "hard-wired-target"}
 _WORKAROUND = re.compile(
-    r"(?i)work[ _-]?around|errat(?:um|a)|(?<![a-z])(?:war|bugs?|buggy|hangs?|broken|quirk)(?![a-z])"
+    r"(?i)work[ _-]?around|errat(?:um|a)|(?:wrong|incorrect) (?:result|output)|miscompil"
+    r"|(?<![a-z])(?:war|bugs?|buggy|hangs?|broken|quirk)(?![a-z])"
 )
 
 

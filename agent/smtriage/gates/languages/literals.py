@@ -54,7 +54,7 @@ def exactly(targets: Expr) -> Expr:
 
 
 def as_allowlist(expr: Expr, owner: str, added: bool) -> Expr | None:
-    if added and in_literal(expr) and names.holds_architectures(owner):
+    if added and in_literal(expr) and (names.holds_architectures(owner) or speaks_for_itself(expr)):
         return replace(expr, op="list", args=(expr,), value=None).wrapped("in", GPU)
     if expr.op not in ("list", "dict") or not expr.args or names.words(owner) & _MESSAGES:
         return None

@@ -80,7 +80,8 @@ class ScriptSource(Source):
         name, between = (owner["name"], text[owner.end() : span.start]) if owner else ("", "")
         flags = run[0].value.flag
         named = names.holds_architectures(name) and not re.search(r"\n\s*\w", between) and not names.is_negative(name)
-        if not (flags or named) or not self.is_list(span.start):
+        evident = len(run) > 1 and any(item.value.target.suffix == "a" for item in run) and bool(name)
+        if not (flags or named or (evident and not names.is_negative(name))) or not self.is_list(span.start):
             return
         items = [item for again in runs_of_targets(text, span, name) for item in again]
         quoted = text[span.start - 1 : span.start] in ('"', "'") and "[" not in between

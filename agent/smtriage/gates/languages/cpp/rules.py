@@ -8,6 +8,7 @@ from tree_sitter import Language, Node
 from smtriage.gates.expression import Expr
 from smtriage.gates.languages import lowering as common
 from smtriage.gates.languages.lowering import Lowering, Rule, children
+from smtriage.gates.spelling import in_literal
 
 GRAMMAR = Language(tree_sitter_cuda.language())
 
@@ -45,6 +46,8 @@ def _call(lowering: Lowering, node: Node) -> Expr:
         function, given = function.args[0], [*function.args[1:], *given]
     if function.name == "get" and len(given) == 2 and given[0].op == "const":
         return lowering.make("index", node, reversed(given))
+    if function.name == "at" and function.args and given:
+        return lowering.make("index", node, [function.args[0], given[0]])
     if function.name in _SEARCHES and given and (searched := _searched(function, given)):
         return lowering.make("in", node, [given[-1], searched], "implied")
     if function.name.endswith("DeviceGetAttribute") and len(given) > 1 and given[0].args:
@@ -77,6 +80,14 @@ def _template(lowering: Lowering, node: Node) -> Expr:
     arguments = children(node.child_by_field_name("arguments"))
     numbers = [argument for argument in arguments if argument.type == "number_literal"]
     return lowering.make("call", node, [node.child_by_field_name("name"), *numbers])
+
+
+def _initializer(lowering: Lowering, node: Node) -> Expr:
+    """{{90, f}, {100, g}} is a table, and {{9, 0}, {10, 0}} a list of pairs."""
+    braces = lowering.make("list", node, children(node), ", ")
+    if all(row.op == "list" and len(row.args) == 2 and in_literal(row.args[0]) for row in braces.args):
+        return replace(braces, op="dict", args=tuple(replace(row, op="pair") for row in braces.args))
+    return braces
 
 
 def _member(lowering: Lowering, node: Node) -> Expr:
@@ -117,7 +128,7 @@ RULES: dict[str, Rule] = {
     "condition_clause": lambda lowering, node: lowering.field(node, "value"),
     "cast_expression": lambda lowering, node: lowering.make("group", node, [node.child_by_field_name("value")]),
     "compound_literal_expression": common.inner,
-    "initializer_list": common.holding("list", ", "),
+    "initializer_list": _initializer,
     "structured_binding_declarator": common.holding("list"),
     "expression_statement": common.inner,
     "assignment_expression": common.fields("assign", "left", "right"),

@@ -7,6 +7,7 @@ from tree_sitter import Node
 from smtriage.gates.expression import Expr, Span
 from smtriage.gates.languages import lowering as common
 from smtriage.gates.languages.lowering import Lowering, Rule, children
+from smtriage.gates.spelling import in_literal
 
 _SAME_AS = {"is": "==", "is not": "!=", "<>": "!="}
 
@@ -51,6 +52,13 @@ def _conditional(lowering: Lowering, node: Node) -> Expr:
     )
 
 
+def _assignment(lowering: Lowering, node: Node) -> Expr:
+    target = lowering.field(node, "left")
+    if target.op == "index" and in_literal(target.args[1]):  # one more key in a table
+        return lowering.make("extend", node, target.args)
+    return lowering.make("assign", node, [target, node.child_by_field_name("right")])
+
+
 def _statement(lowering: Lowering, node: Node) -> Expr:
     only = children(node)[0]
     return common.opaque(lowering, node) if only.type == "string" else lowering.lower(only)  # a docstring
@@ -80,7 +88,8 @@ RULES: dict[str, Rule] = {
     "dictionary": common.holding("dict", ", "),
     "pair": common.fields("pair", "key", "value"),
     "expression_statement": _statement,
-    "assignment": common.fields("assign", "left", "right"),
+    "assignment": _assignment,
+    "list_splat": common.inner,
     "augmented_assignment": common.fields("extend", "left", "right"),
     "return_statement": common.first("return"),
     "assert_statement": lambda lowering, node: lowering.make(

@@ -27,7 +27,8 @@ class PythonSource(TreeSource):
     plain = frozenset({"expression_statement", "assert_statement", "return_statement"})
     classes = frozenset({"class_definition"})
     defining = re.compile(
-        r"(?:, *\w+)*\)? *(?::[^=\n]*)?(?: [+|:]?=|\+=|=(?![^\n]{0,200},\n))(?!=)|\.(?:append|extend|add|update)\("
+        r"(?:, *\w+)*\)? *(?::[^=\n]*)?(?: [+|:]?=|\+=|=(?![^\n]{0,200},\n))(?!=)"
+        r"|\[[^\]\n]{2,12}\] =|\.(?:append|extend|add|update)\("
     )
 
     def pieces(self) -> list[int]:
