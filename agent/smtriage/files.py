@@ -57,7 +57,9 @@ class Document:
 
 def shown_path(path: Path) -> str:
     """As results name a file: relative to the working directory."""
-    return os.path.relpath(path).replace(os.sep, "/")
+    if path.is_absolute() or ".." in path.parts:  # relpath is slow, and most paths are relative already
+        path = Path(os.path.relpath(path))
+    return path.as_posix()
 
 
 def read_document(path: Path) -> Document:
