@@ -80,7 +80,7 @@ def test_a_playbook_in_our_format_is_validated(workspace):
         ("a.md", "B300 (sm_120) <!-- smtriage: ignore[wrong-arch] -->", []),
         ("a.md", "<!-- smtriage: ignore -->\n\nB300 (sm_120)", []),
         ("a.py", "# smtriage: ignore-file[wrong-arch, false-range]\nx = 1\n# B300 (sm_120)", []),
-        ("a.cu", "// SMTRIAGE: IGNORE\n// B300 (sm_120)\n\n// B300 (sm_120)", ["wrong-arch"]),
+        ("a.cu", "//smtriage:ignore\n// B300 (sm_120)\n\n// B300 (sm_120)", ["wrong-arch"]),
         ("a.md", "B300 (sm_120) <!-- smtriage: ignore[false-range] -->", ["wrong-arch", "unused-ignore"]),
         ("a.py", "x = 1  # smtriage: ignore\n# B300 (sm_120)", ["wrong-arch", "unused-ignore"]),
         ("a.py", "if sm != 100:  # smtriage: ignore[arch-condition]", []),

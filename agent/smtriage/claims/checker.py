@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from smtriage.claims.anchors import Anchors
 from smtriage.claims.claim import Claim
-from smtriage.claims.formats import is_read_by_line, is_source, language_of, reader_for
+from smtriage.claims.formats import MARKDOWN, is_read_by_line, is_source, language_of, reader_for
 from smtriage.claims.pairer import claims_in, claims_of_existence
 from smtriage.claims.records import claims_about
 from smtriage.claims.reseeding import reseeds
@@ -33,7 +33,7 @@ _SUBJECTS_BY_RANK = ("gpu", "generation", "arch")
 
 def check_document(document: Document, hardware: Hardware, team_facts: Sequence[TeamFact] = ()) -> list[Finding]:
     """Its name says how a document is read."""
-    retired = find_retired(document.text, team_facts)
+    retired = find_retired(document, team_facts)
     starts = [found.start for found in retired]
     by_value: dict[int, list[Claim]] = defaultdict(list)
     verdicts: list[tuple[str, Verdict]] = []
@@ -60,17 +60,23 @@ def check_document(document: Document, hardware: Hardware, team_facts: Sequence[
 
 def _blocks(document: Document, hardware: Hardware, others: Sequence[int]) -> Iterator[tuple[Block, Reading]]:
     """Those that hold an anchor."""
-    text, language = document.text, language_of(document.path)
-    anchors = Anchors(document, hardware, others, in_source=is_source(language))
-    if not anchors:
-        return
-    front_matter = _PLAYBOOK_FRONT_MATTER.match(text)
-    whole = [(front_matter.end() if front_matter else 0, len(text))]
-    for start, end in anchors.stretches() if is_read_by_line(language) else whole:
+    language = language_of(document.path)
+    anchors = Anchors(document, hardware, others, in_source=is_source(document))
+    for run in _runs_to_read(document.text, language, anchors) if anchors else ():
         reading = Reading(hardware)
-        for block in Block.group(reader_for(language)(Run(text[start:end], range(start, end)))).descendants():
+        for block in Block.group(reader_for(language)(run)).descendants():
             if anchors.any_in(block.run):
                 yield block, reading
+
+
+def _runs_to_read(text: str, language: str, anchors: Anchors) -> Iterable[Run]:
+    whole = Run(text, range(len(text)))
+    if is_read_by_line(language):
+        return (whole.cut(start, end) for start, end in anchors.stretches())
+    if language not in MARKDOWN:
+        return [whole]
+    front_matter = _PLAYBOOK_FRONT_MATTER.match(text)
+    return [anchors.without_far_paragraphs(whole.cut(front_matter.end() if front_matter else 0))]
 
 
 def _is_discredited(block: Block, reading: Reading) -> bool:

@@ -53,7 +53,8 @@ class Fields:
         form, wanted, relation = _VALUES[self.pairing.value]
         if self.pairing.value not in sentence.tags or not sentence.tags.isdisjoint(self.pairing.subjects):
             return None
-        if not (match := pattern(_FORMS[form]).search(self.pairing.view(sentence.shape))):
+        shape = self.pairing.view(sentence.shape)
+        if not (match := pattern(_FORMS[form]).search(shape) or pattern(_FORMS["lists"]).search(shape)):
             return None
         key = Sentence(sentence.tokens[: match.start("values")])
         if "capability" not in key.tags:
@@ -67,7 +68,7 @@ class Fields:
         is_wanted = (
             key.tags & wanted if found.has_key else form == "holds" and self.pairing.value in ("arch", "generation")
         )
-        return found if is_wanted and not key.tags & NEGATIVE and not discredits(key.tokens) else None
+        return found if is_wanted and not key.tags & {"it", *NEGATIVE} and not discredits(key.tokens) else None
 
     def value_in_code(self, block: Block) -> Field | None:
         """Any line of code that holds architectures, such as a condition or a command."""

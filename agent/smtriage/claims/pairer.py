@@ -90,7 +90,11 @@ def _free_matches(shape: str, notation: str, link: Link, paired: set[int]) -> It
         values, subjects = (set(range(*match.span(group))) for group in ("values", "subjects"))
         ends = match.end("values"), match.end("subjects")
         is_barred = pattern(f"(beside | {link.not_after}) $").search(shape, max(match.start() - 8, 0), match.start())
-        if is_barred or paired & values or (link.loose and paired & subjects):
+        if (
+            is_barred
+            or (paired & values and (not link.stated or paired & subjects))
+            or (link.loose and paired & subjects)
+        ):
             position = min(ends)
             continue
         if link.relation not in _ABOUT_THE_VALUE:

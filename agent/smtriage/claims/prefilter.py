@@ -16,6 +16,7 @@ _FIGURE = r"\d\s?(?:ki?b|bytes)\b|(?:cuda|nvcc|toolkit)\W{1,4}\d\d"
 _CARD = r"rtx\W+\d{4}|[1-5]0[5-9]0\W{1,3}(?:sm|cc|compute|is)"
 _LABEL = r"(?:sm|compute|arch|cap|cc)[a-z_]{0,12}+(?:\W{0,12}+(?:in|is)\b)?\W{0,12}?"
 _LABELLED = rf"{_LABEL}({_NUMBER}(?:\W{{1,4}}{_NUMBER})*)"
+_AN_ARCH = re.compile(_ARCH.encode())
 _NUMBER_AFTER = re.compile(rf"[\w -]{{0,24}}[\"'\])]*\s*[:=,]>?\W{{0,4}}{_NUMBER}".encode())
 _NUMBER_BEFORE = re.compile(rf"\b{_NUMBER}\W{{0,3}}[:#/]\W*(?:\w+\W+){{0,2}}\w*$".encode())
 
@@ -32,21 +33,24 @@ class Prefilter:
         verbs = _any_of(WORDS["tags"][tag] for tag in ("has", "supports", "use", "added", "min"))
         places = _any_of(WORDS["tags"][tag] for tag in ("runs", "runs on", "inside", "outside", "range"))
 
-        self.names = _compiled(
-            rf"""(?:^|[^a-z0-9]|\dx|\\[nt]|\\u00..)(?:{_spelled(products)}|{_CARD})(?:s?$|s?[^a-z0-9]|x\d|sxm|pcie|nvl)
-            |\b(?:{_spelled(generations)})s?\b"""
-        )
-        self.archs = _compiled(rf"{_ARCH}|(?:capability|cc)\W{{1,3}}\d\d?\.\d")
-        self.claims_about_archs = _compiled(
-            rf"""(?s)\b(?:sm|compute)_?(?:{unreal})\b
+        # A name, or an architecture with something that can be claimed of it.
+        self.subjects = _compiled(
+            rf"""(?s)(?:^|[^a-z0-9]|\dx|\\[nt]|\\u00..)(?:{_spelled(products)}|{_CARD})
+                (?:s?$|s?[^a-z0-9]|x\d|sxm|pcie|nvl)
+            |\b(?:{_spelled(generations)})s?\b
+            |\b(?:sm|compute)_?(?:{unreal})\b
             |{_ARCH}(?:.{{0,30}}{places}.{{0,30}}{_ARCH}|.{{0,12}}{verbs}.{{0,20}}{features}|.{{0,40}}(?:{_FIGURE}))
             |(?:{features}.{{0,16}}{verbs}.{{0,8}}|(?:{_FIGURE}).{{0,40}}){_ARCH}"""
         )
+        self.archs = _compiled(rf"{_ARCH}|(capability|\bcc)(?: is)?\W{{1,3}}\d\d?\.\d")
         self._other_values = _compiled(
             rf"""(?s){_FIGURE}|{verbs}.{{0,20}}(?:{features}|{formats})|{features}.{{0,30}}\b(?:on|yes)\b
-            |capabilit\w+ (?:of|on|for)|(?:major|\?\?\?)\W+\d"""
+            |capabilit\w+ [a-z]+ |major\W+\d|\?\?\?"""
         )
         self._values = re.compile(rf"{_LABELLED}|({_spelled(generations)})\b".encode())
+
+    def is_about_an_arch(self, subject: bytes) -> bool:
+        return bool(_AN_ARCH.search(subject))
 
     def may_be_wrong(self, name: bytes, before: bytes, after: bytes) -> bool:
         """Whether anything around a name could be a value that does not fit it."""

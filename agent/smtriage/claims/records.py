@@ -114,7 +114,7 @@ def _paired(name: Field, values: list[Field], heading: list[Token]) -> Iterator[
         relation = under_heading(value.relation, cues_of(heading, value.block))
         cues = value.key.tags.union(token.tag for token in heading)
         if relation and holds_despite(relation, cues):
-            # A flag that is given for a GPU is meant to be that GPU's, not one that PTX would stand in for.
-            cues |= {"cubin"} if "build" in cues else set()
+            # A flag with a GPU's name beside it is meant to be that GPU's, not one whose PTX would do.
+            cues |= {"cubin"} if "build" in cues and value.block.parent is not name.block else set()
             in_prose = value.block.run.medium == "prose"
             yield from claims_between(name.terms, relation, value.terms, cues, "asserted", in_prose)

@@ -15,6 +15,7 @@ from smtriage.claims.sentences import Sentence
 from smtriage.claims.stance import stance_of
 from smtriage.claims.tokens import Token
 from smtriage.errors import InputError
+from smtriage.files import Document
 from smtriage.hardware import Hardware
 from smtriage.settings import TeamFact
 
@@ -33,8 +34,9 @@ class Retired:
     spelling: str | None  # as the settings give it; none for a pattern's match
 
 
-def find_retired(text: str, facts: Sequence[TeamFact]) -> list[Retired]:
-    return sorted((found for fact in facts for found in _occurrences(text, fact)), key=lambda found: found.start)
+def find_retired(document: Document, facts: Sequence[TeamFact]) -> list[Retired]:
+    occurrences = (found for fact in facts for found in _occurrences(document.text, fact))
+    return sorted(occurrences, key=lambda found: found.start)
 
 
 def judge_retired(found: Retired, block: Block, sentences: Sequence[Sentence], hardware: Hardware) -> Verdict | None:

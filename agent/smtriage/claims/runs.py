@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 # Prose may be rewritten, data only inside a sentence, and code never.
@@ -41,6 +42,17 @@ class Run:
             return self
         offsets.extend(self.offsets[position:])
         return Run("".join(pieces) + self.text[position:], offsets, self.medium)
+
+    def without(self, spans: Sequence[tuple[int, int]]) -> "Run":
+        edges = [0, *chain.from_iterable(spans), len(self.text)]
+        return Run.joined([self.cut(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True)])
+
+    @classmethod
+    def joined(cls, runs: Sequence["Run"]) -> "Run":
+        if len(runs) == 1:
+            return runs[0]
+        offsets = array("I", chain.from_iterable(run.offsets for run in runs))
+        return cls("".join(run.text for run in runs), offsets, runs[0].medium if runs else "prose")
 
     def find_all(self, pattern: re.Pattern[str], group: int = 0) -> list["Run"]:
         return [self.cut(*match.span(group)) for match in pattern.finditer(self.text)]

@@ -76,11 +76,18 @@ class Reading:
         return self._fields[block]
 
     def _split(self, block: Block, heading: list[Token]) -> Iterator[Sentence]:
-        earlier = topic = [] if block.key or block.run.medium != "prose" else heading
+        earlier = topic = heading if self._continues_its_heading(block) else []
         for tokens in _between_stops(read_numbers(self.tokens(block.run), heading, self._hardware)):
             sentence = self._with_range(_with_antecedent(Sentence(tokens), earlier))
             earlier = sentence.tokens if sentence.tags & {"gpu", *_RIVALS} else topic
             yield sentence
+
+    def _continues_its_heading(self, block: Block) -> bool:
+        """Whether "it" can still mean what the heading names."""
+        if block.key or block.run.medium != "prose" or not any(token.gpus for token in self.heading(block)):
+            return False
+        before = (sibling for sibling in block.siblings(3) if sibling.index < block.index)
+        return not any(token.gpus for sibling in before for token in self.tokens(sibling.run))
 
     def _with_range(self, sentence: Sentence) -> Sentence:
         if found := pattern(_REFERENCES["range"]).search(sentence.shape):

@@ -13,7 +13,6 @@ UNUSED_IGNORE = {"unused-ignore": "An ignore comment silences nothing."}
 _COMMENT = re.compile(
     r"(?<![`\"'])(?P<opener><!--|\{#|/\*|//|#|\.\.|--|;|%)[^\S\n]{0,8}"
     r"(?P<directive>smtriage:[^\S\n]?ignore(?P<file>-file)?(?:[^\S\n]?\[(?P<rules>[\w ,-]{1,200})\])?)(?![\w-])",
-    re.IGNORECASE,
 )
 _NEXT_WORD = re.compile(r"[^\n]*\s*")
 _WHOLE_FILE = 0
@@ -45,15 +44,15 @@ def apply_ignores(
 
 
 def _ignores_in(document: Document) -> Iterator[tuple[int, _Ignore]]:
-    text = document.text
-    if "riage:" not in text and "RIAGE:" not in text:
+    if document.data.isascii() and b"smtriage:" not in document.data:  # most files, which are then never decoded
         return
-    for match in _COMMENT.finditer(text):
+    text = document.text
+    for match in _COMMENT.finditer(text) if "smtriage:" in text else ():
         line, column = document.position(match.start())
         if match["file"]:
             line = _WHOLE_FILE
         elif column < 200 and not text[match.start() - column + 1 : match.start()].strip():
             # Alone on its line, it speaks of the next line that holds anything.
             line = document.position(_NEXT_WORD.match(text, match.end()).end())[0]  # type: ignore[union-attr]
-        names = frozenset((match["rules"] or "").lower().replace(",", " ").split())
+        names = frozenset((match["rules"] or "").replace(",", " ").split())
         yield line, _Ignore(match.span("directive"), names)

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from pathlib import PurePosixPath
 
 from smtriage.claims.formats.html import read_html
 from smtriage.claims.formats.notebook import read_notebook
 from smtriage.claims.formats.plain import read_plain, read_separated
-from smtriage.claims.formats.source import ANY, HASHES, SLASHES, Syntax, read_source, read_unknown
+from smtriage.claims.formats.source import ANY, HASHES, LOOKS_LIKE_CODE, SLASHES, Syntax, read_source, read_unknown
 from smtriage.claims.runs import Block, Medium, Run
+from smtriage.files import Document
 
 Reader = Callable[[Run], list[Block]]
 
+MARKDOWN = ("md", "markdown", "mdx", "mdc", "qmd", "rmd", "<stdin>")
 TEMPLATE_SUFFIXES = {"j2", "jinja", "jinja2", "tmpl", "tpl", "template", "mustache", "hbs", "in"}
 
 _REMOVED_LINE = re.compile(r"^-.*|^[+ ]", re.MULTILINE)
@@ -20,7 +21,7 @@ _REMOVED_LINE = re.compile(r"^-.*|^[+ ]", re.MULTILINE)
 
 def language_of(path: str) -> str:
     """`row.html.j2` is html, and a `Dockerfile` is a dockerfile."""
-    parts = PurePosixPath(path).name.lower().split(".")
+    parts = path.rpartition("/")[2].lower().split(".")
     while len(parts) > 1 and parts[-1] in TEMPLATE_SUFFIXES:
         parts.pop()
     return parts[0] if parts[0] in ("dockerfile", "cmakelists") else parts[-1]
@@ -35,8 +36,9 @@ def is_read_by_line(language: str) -> bool:
     return language not in _READERS
 
 
-def is_source(language: str) -> bool:
-    return language in _LINE_READERS
+def is_source(document: Document) -> bool:
+    language = language_of(document.path)
+    return language in _LINE_READERS or (language not in _READERS and bool(LOOKS_LIKE_CODE.search(document.text)))
 
 
 def _read_markdown(run: Run) -> list[Block]:
@@ -48,7 +50,7 @@ def _read_markdown(run: Run) -> list[Block]:
 def _fence_reader(language: str) -> Reader:
     # Markdown inside Markdown could nest without end.
     reader = reader_for(language)
-    if reader is _read_markdown or language == "ipynb":
+    if language in (*MARKDOWN, "ipynb"):
         return read_plain
     # Whatever it looks like, a fence in no known language may be run.
     return (lambda run: reader(run.read_as("code"))) if reader is read_unknown and language != "text" else reader
@@ -68,7 +70,7 @@ def _by_language(readers: dict[str, Reader]) -> dict[str, Reader]:
 
 _READERS = _by_language(
     {
-        "md markdown mdx mdc qmd rmd <stdin>": _read_markdown,
+        " ".join(MARKDOWN): _read_markdown,
         "html htm xml svg xhtml": read_html,
         "ipynb": partial(read_notebook, reader_for=reader_for),
         "csv tsv": read_separated,

@@ -96,6 +96,5 @@ def _texts(element: _Element) -> list[Run]:
 
 
 def _joined(cell: _Element) -> Run:
-    runs = [run for run in _texts(cell) if run.text]
-    offsets = [offset for run in runs for offset in (*run.offsets, run.offsets[-1])]
-    return Run("".join(f"{run.text} " for run in runs), offsets, runs[0].medium if runs else "prose")
+    runs = (run for run in _texts(cell) if run.text)
+    return Run.joined([part for run in runs for part in (run, Run(" ", run.offsets[-1:], run.medium))])

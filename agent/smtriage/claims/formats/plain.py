@@ -15,6 +15,8 @@ _FIELD = re.compile(r"\s*(?:[*`:\"]{0,2}\w[^:：=(),\n]{0,48}(?:\([^()\n]{1,30}\
 _UNDERLINE = re.compile(r"([-=~^*#\"+])\1{2,}\s*")
 _LIST_TABLE_ROW = re.compile(r"^[ \t]*\* +-.*(?:\n[ \t]+(?!\* )\S.*)*", re.MULTILINE)
 _LIST_TABLE_CELL = re.compile(r"^[ \t]*(?:\* +)?-(?: |$)(.*)", re.MULTILINE)
+_DECIMAL_COMMA = re.compile(r"(?:(?<=[;\t]\d)|(?<=[;\t]\d\d)),(?=\d)")
+_TITLE_ROWS = 10
 _TOP = -100
 
 
@@ -38,9 +40,14 @@ def read_plain(run: Run) -> list[Block]:
 
 
 def read_separated(run: Run) -> list[Block]:
-    rows = [tables.separated_cells(line) for line in run.read_as("data").find_all(LINE)]
-    titles = [Block(row[0]) for row in rows if len(row) == 1]
-    return [Block.group(titles), tables.guess_table([row for row in rows if len(row) > 1])]
+    """CSV as spreadsheets save it: perhaps with a title, semicolons and decimal commas."""
+    rows = [
+        tables.separated_cells(line)
+        for line in run.read_as("data").replace(_DECIMAL_COMMA, lambda _: ".").find_all(LINE)
+    ]
+    filled = [sum(bool(cell.text.strip()) for cell in row) for row in rows[:_TITLE_ROWS]]
+    first = filled.index(max(filled)) if filled else 0
+    return [Block.group([Block(cell) for row in rows[:first] for cell in row]), tables.guess_table(rows[first:])]
 
 
 def add_lines(outline: Outline, paragraph: Run, base: float = 0) -> None:

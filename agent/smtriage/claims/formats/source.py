@@ -27,7 +27,7 @@ _ITEM = re.compile(r"- +(?=[\"']?[\w -]+[\"']?:(?:\s|$))")
 _BLOCK_SCALAR = r"(?P<scalar>[^\n:]{1,80}:[ ][|>][-+]?\n)(?P<folded>(?:(?P=indent)[ ]+[^\n]*\n?|\n)+)"
 _HERE_DOCUMENT = r"""(?P<command>[^\n<]*+<<-?[ ]?["']?[A-Z]+["']?[^\n]*\n)(?P<json>[{\[][^\n]*(?:\n[ \t]+[^\n]*)*)"""
 _CONTINUED_STRING = re.compile(r"""(?<=[^\s,\[({:=])[ ]?["']\n[ \t]*f?["'](?![^\n]{0,80}["']:)""")
-_LOOKS_LIKE_CODE = re.compile(r"\w ?= ?[\w\"'(\[{]|[{};]$|\s#\s|^[ \t]*[#$] ", re.MULTILINE)
+LOOKS_LIKE_CODE = re.compile(r"\w ?= ?[\w\"'(\[{]|[{};]$|\s#\s|^[ \t]*[#$] ", re.MULTILINE)
 # Without being indented, a list's items stand under their key, and code stands under its #if, #elif or #else.
 _NUDGES = {"- ": 0.5, "#i": -0.5, "#e": -0.5}
 _TOP = -1
@@ -68,7 +68,7 @@ def read_source(run: Run, syntax: Syntax) -> list[Block]:
 
 def read_unknown(run: Run) -> list[Block]:
     """Where nothing says whether it is code or text."""
-    return read_source(run.read_as("code"), ANY) if _LOOKS_LIKE_CODE.search(run.text) else read_plain(run)
+    return read_source(run.read_as("code"), ANY) if LOOKS_LIKE_CODE.search(run.text) else read_plain(run)
 
 
 def _add_line(outline: Outline, indent: int, line: Run, trailing: re.Pattern[str]) -> Run:

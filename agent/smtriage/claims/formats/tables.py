@@ -9,7 +9,7 @@ RULE = re.compile(r"[\s|+:]*[-=─━═][-=─━═\s|+:┌┬┐├┼┤└�
 _PIPED = re.compile(r"(?:^\s*[|│]|^|[|│])((?:\\.|[^|│\\])+|(?=[|│]))")
 _ALIGNED = re.compile(r"(\S+(?: \S+)*)")
 _TYPESET = re.compile(r"(?:^|&)([^&]*)")
-_SEPARATED = {mark: re.compile(rf'(?:^|{mark})\s*("[^"]*"|[^{mark}]*)') for mark in ",;\t"}
+_SEPARATED = {mark: re.compile(rf'(?:^|{mark}) *("[^"]*"|[^{mark}]*)') for mark in ",;\t"}
 _PADDED_FIELD = re.compile(r":\s\s|\s\s(?:[:=#]|->|→|//)|[.,]$|[a-z]\.  [A-Z]")
 _DIGIT = re.compile(r"\d")
 

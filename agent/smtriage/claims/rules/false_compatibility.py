@@ -20,6 +20,8 @@ def judge(claim: Claim, hardware: Hardware) -> Verdict | None:
         for arch in subject.archs
         for image in _images(claim)
     }
+    if "with" in claim.cues and not _suffix(claim.value):  # "compatible with" has no direction
+        answers |= {runs_on(arch.target, other) for arch in subject.archs for other in claim.value.archs}
     said = either([named(term) for term in claim.values])
     source = read_data("sources")["binary-compatibility"] if subject.tag == "arch" else source_of(subject)
     if claim.relation != "cannot run":
