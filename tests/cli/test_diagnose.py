@@ -63,3 +63,9 @@ def test_a_cut_off_log_says_so(smtriage):
     done = smtriage("diagnose", "-", stdin='Traceback (most recent call last):\n  File "a.py", line 3, in f\n')
     assert done.stdout.startswith("unknown")
     assert "cut off" in done.stderr
+
+
+def test_like_gates_are_one_item_with_their_condition(smtriage):
+    done = smtriage("diagnose", "-", "--repo", EXAMPLES / "repo", stdin="RuntimeError: no variants support SM103\n")
+    assert "build_kernels.py:15: excluded (5 like lines)" in done.stdout
+    assert "    | [100, 101, 110]\n" in done.stdout

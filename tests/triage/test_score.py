@@ -2,7 +2,8 @@
 
 import pytest
 
-from evals.reports import read_cases, rules_alone, run, run_buried, same_answers, score
+from evals.reports import read_cases, rules_alone, run, run_buried, same_answers, score, show_model
+from tests.support.scripted_model import ScriptedModel, verdict
 
 
 @pytest.fixture(scope="module")
@@ -30,3 +31,14 @@ def test_noise_around_a_report_does_not_change_its_diagnosis(outcomes):
     buried = [run_buried(rules, each) for each in sample]
     assert all(same_answers(sample, buried))
     assert False not in [each.evidence_is_right for each in buried]
+
+
+def test_a_model_is_scored_beside_the_rules(outcomes, monkeypatch, capsys):
+    failure = next(each for each in outcomes if each.case["cause"] == "unknown")
+    title = failure.case["text"].partition("\n")[0]
+    evidence = [{"path": "report.md", "line": 1, "text": title}]
+    with ScriptedModel(verdict(cause="not-arch", summary="Something else.", evidence=evidence)) as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        show_model("scripted", [failure])
+    assert "verdicts accepted 1, answers mended 0, broken 1\n  tokens 100," in capsys.readouterr().out

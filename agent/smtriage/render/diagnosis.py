@@ -22,7 +22,7 @@ def render_diagnosis(diagnosis: Diagnosis) -> str:
         "Evidence": [line for each in diagnosis.evidence for line in _quoted(each)],
         "Failed first": _wrapped(diagnosis.first_worker or "", "  "),
         "What to do": [line for n, step in enumerate(diagnosis.steps, 1) for line in _wrapped(step, f"  {n}. ")],
-        "Gates": list(_gates(diagnosis.gates)),
+        "Gates": list(_gates(diagnosis.gates)) if diagnosis.gates else [],
         "Patch": paint(diagnosis.patch or "").splitlines(),
         "Also failed": [line for other in diagnosis.other_failures for line in _other_failure(other)],
         "Your playbooks": [line for note in diagnosis.team_notes for line in _team_note(note)],
@@ -60,11 +60,16 @@ def _quoted(evidence: Evidence, indent: str = "  ") -> list[str]:
 
 
 def _gates(gates: tuple[Gate, ...]) -> Iterator[str]:
-    for gate in gates[:_MOST_GATES]:
-        yield f"  {paint(f'{gate.path}:{gate.line}', 'cyan')} {gate.verdict}"
+    from smtriage.render.matrix import fold  # loads the binary readers, which a diagnosis without gates is spared
+
+    groups = fold(gates)
+    for gate, *alike in groups[:_MOST_GATES]:
+        repeats = f" ({len(alike) + 1:,} like lines)" if alike else ""
+        yield f"  {paint(f'{gate.path}:{gate.line}', 'cyan')}: {gate.verdict}{repeats}"
         yield from _wrapped(gate.reason, "    ")
-    if len(gates) > _MOST_GATES:
-        yield f"  and {len(gates) - _MOST_GATES} more, which `smtriage audit` lists"
+        yield f"    | {paint(textwrap.shorten(gate.condition, _LONGEST_QUOTE, placeholder='…'))}"
+    if len(groups) > _MOST_GATES:
+        yield f"  and {len(groups) - _MOST_GATES} more, which `smtriage audit` lists"
 
 
 def _other_failure(other: OtherFailure) -> list[str]:

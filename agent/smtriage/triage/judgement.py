@@ -1,6 +1,7 @@
 """One line, weighed against the playbooks that have words for it and against the facts."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from smtriage.hardware import Device, Hardware
@@ -20,6 +21,7 @@ CERTAINTIES: tuple[Certainty, ...] = ("possible", "likely", "confirmed")
 # Of the playbooks for one line, a later rank here prevails.
 _RANKS: tuple[Rank, ...] = ("wrapper", "hint", "broad", "symptom", "root", "noise")
 _LINES_BEFORE, _LINES_AFTER = 40, 12
+_LINES_OF_A_KIND = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +56,12 @@ def judge(logs: list[Log], library: Library, environment: Environment, given: De
     """The best reading of each line that has one. Harmless lines give none."""
     for log in logs:
         whole_log = _text_of(log.messages)
+        seen: Counter[Hashable] = Counter()
         for line in log.messages:
             matches = library.matcher.matches(line.message, line.level == "info")
-            if not matches:
+            kind = line.level, *(match.playbook for match in matches)
+            seen[kind] += 1
+            if not matches or seen[kind] > _LINES_OF_A_KIND:
                 continue
             common = Situation(
                 library.hardware,
