@@ -1,5 +1,7 @@
 """What is said about a gate: its verdict, effect, message, comment and rank."""
 
+from pathlib import Path
+
 import pytest
 
 from smtriage.gates import RULES, Place
@@ -141,3 +143,8 @@ def test_a_plain_target_is_a_gate_where_the_project_makes_it_specific(gates):
     assert gates(files) == []
     files["setup.py"] = 'archs = parse(os.environ["KIT_CUDA_ARCH"])\ntags = [f"{arch}a" for arch in archs]\n'
     assert [(gate.path, gate.patched) for gate in gates(files)] == [("Dockerfile", "9.0;10.0;10.3")]
+
+
+def test_the_manual_has_every_rule():
+    page = (Path(__file__).parents[2] / "docs/gates.md").read_text(encoding="utf-8")
+    assert [rule for rule in RULES if f"| `{rule}` |" not in page] == []

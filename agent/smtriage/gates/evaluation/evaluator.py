@@ -34,7 +34,7 @@ class Evaluator:
     guessed: list[str] = field(default_factory=list)  # flags and helpers that were read by their names alone
     steps: int = 0
     depth: int = 0
-    asked: int = 0  # how often a name has stood for the GPU
+    asked: int = 0  # how often the GPU has been looked at
 
     def truth(self, expr: Expr, frame: Frame) -> Truth:
         return _as_truth(self.value(expr, frame), expr)
@@ -58,6 +58,7 @@ class Evaluator:
         op = "substring" if expr.op.endswith("in") else expr.op
         if isinstance(right, Maybe) and guesses.is_gpu_by_company(second, first, op, frame.source.text):
             right = self.gpu
+        self.asked += self.gpu in (left, right)
         return compare(expr.op, left, right, Maybe(f"{first.text} {expr.op} {second.text}"))
 
     def _compute(self, expr: Expr, frame: Frame) -> Value:
@@ -134,13 +135,13 @@ class Evaluator:
 
     def _resolve(self, expr: Expr, owner: str, given: list[Expr], frame: Frame) -> Value:
         """A variable, constant or helper: by its definition, or else by its name."""
-        arguments = [self.value(argument, frame) for argument in given]
+        asked, arguments = self.asked, [self.value(argument, frame) for argument in given]
         guess = guesses.by_argument(expr.name, arguments, self.gpu, Maybe(expr.text))
         if guess is None:
             guess = guesses.by_name(expr.name, owner, self.gpu, self.sibling)
         if definitions := self.project.lookup(expr, frame.source):
             base, *additions = definitions
-            asked, known = self.asked, len(self.followed)
+            known = len(self.followed)
             value = self._follow(base, frame, _bind(base, given, arguments))
             if additions and isinstance(value, tuple):
                 more = [self._follow(addition, frame) for addition in additions]

@@ -78,7 +78,7 @@ def is_outranked(guess: Value, value: Value, origins: list[Definition], asked_gp
     """Whether what a definition gives says more than its name."""
     found = origins[0]
     if isinstance(guess, bool):
-        return found.value.op != "const" and value != Maybe(found.value.text) and (asked_gpu or isinstance(value, bool))
+        return asked_gpu and value != Maybe(found.value.text)
     if isinstance(value, Maybe):
         code = " ".join(origin.source.at(origin.span).partition("=")[2] for origin in origins)
         return not isinstance(guess, Member) and found.parameters is None and names.is_something_else(code)

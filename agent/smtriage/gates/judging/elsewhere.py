@@ -30,6 +30,7 @@ class Surroundings:
             self._has_twin(ruling)
             or self._is_sent_away(site)
             or any(self._diverts(arm, site) or self._is_beside(arm, ruling) for arm in self._arms_around(site))
+            or self._is_defined_anyway(ruling)
             or (site.kind != "branch" and self._variables.make_up_for(site))
             or (site.kind in ("fixed", "reference") and self._scope_names_gpu(site))
             or (
@@ -90,10 +91,15 @@ class Surroundings:
         ours, theirs = ruling.site.context, arm.context
         if theirs.block != ours.block or ruling.site.kind != "branch" or ruling.taken.refuses:
             return False
-        if defined := set(_DEFINES.findall(self.source.text, *ruling.protected.span)):
-            return defined <= set(_DEFINES.findall(self.source.text, *arm.then.span))
+        if _DEFINES.search(self.source.text, *ruling.protected.span):
+            return False
         gap = max(theirs.statement.start - ours.statement.end, ours.statement.start - theirs.statement.end)
         return gap < _NEAR and self.inquiry.lean(arm.condition, self.source) < 0
+
+    def _is_defined_anyway(self, ruling: Ruling) -> bool:
+        """Other directives give the GPU every macro that this one gives the sibling."""
+        macros = set(_DEFINES.findall(self.source.text, *ruling.protected.span))
+        return ruling.site.kind == "branch" and not ruling.taken.refuses and bool(macros) and macros <= self._macros
 
     def _scope_names_gpu(self, site: Site) -> bool:
         return self._names_gpu(site.context.scope) if site.context.function else self._file_names_gpu
@@ -104,6 +110,10 @@ class Surroundings:
     @cached_property
     def _file_names_gpu(self) -> bool:
         return self._names_gpu(self.source.whole)
+
+    @cached_property
+    def _macros(self) -> set[str]:
+        return {macro for arm in self._arms_for_gpu for macro in _DEFINES.findall(self.source.text, *arm.then.span)}
 
     @cached_property
     def _variables(self) -> Variables:
