@@ -67,5 +67,5 @@ def test_a_cut_off_log_says_so(smtriage):
 
 def test_like_gates_are_one_item_with_their_condition(smtriage):
     done = smtriage("diagnose", "-", "--repo", EXAMPLES / "repo", stdin="RuntimeError: no variants support SM103\n")
-    assert "build_kernels.py:15: excluded (5 like lines)" in done.stdout
+    assert "build_kernels.py:15 excluded (5 like lines)" in done.stdout
     assert "    | [100, 101, 110]\n" in done.stdout

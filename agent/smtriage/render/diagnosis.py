@@ -65,7 +65,7 @@ def _gates(gates: tuple[Gate, ...]) -> Iterator[str]:
     groups = fold(gates)
     for gate, *alike in groups[:_MOST_GATES]:
         repeats = f" ({len(alike) + 1:,} like lines)" if alike else ""
-        yield f"  {paint(f'{gate.path}:{gate.line}', 'cyan')}: {gate.verdict}{repeats}"
+        yield f"  {paint(f'{gate.path}:{gate.line}', 'cyan')} {gate.verdict}{repeats}"
         yield from _wrapped(gate.reason, "    ")
         yield f"    | {paint(textwrap.shorten(gate.condition, _LONGEST_QUOTE, placeholder='…'))}"
     if len(groups) > _MOST_GATES:
