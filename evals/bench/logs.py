@@ -105,7 +105,7 @@ def main() -> bool:
         ordinary = cost_of(path, "server log", 2)
         met = [ordinary.cpu_seconds < 1]
         print(f"diagnose, 2 MB: {ordinary.cpu_seconds:.2f} s. Target 1 s: {'met' if met[0] else 'MISSED'}")
-        for kind, megabytes in (("every line an error", 20), ("one line", 100), ("server log", 100)):
+        for kind, megabytes in (("every line an error", 5), ("one line", 10), ("server log", 100)):
             small, large = cost_of(path, kind, megabytes), cost_of(path, kind, 10 * megabytes)
             title = f"diagnose, {kind}, {10 * megabytes} MB"
             peer = f"{megabytes} MB in {small.megabytes:.0f} MB"

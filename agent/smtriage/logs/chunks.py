@@ -79,7 +79,7 @@ class Window:
     def hits(self, pattern: Any) -> Iterator[tuple[int, int]]:
         """The bounds of each new line on which a match begins."""
         position = self.start
-        while (match := pattern.search(self.data, position, self.end + MAX_LINE_BYTES)) and match.start() < self.end:
+        while (match := pattern.search(self.data, position, self.end + 4 * _PART_BYTES)) and match.start() < self.end:
             start, end = self.line_at(match.start())
             yield start, end
             position = max(end, match.start() + 1)

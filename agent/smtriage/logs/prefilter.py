@@ -1,6 +1,7 @@
 """The patterns that pick a long log's interesting lines, and how they narrow when they prove common."""
 
 import re
+import string
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ Role = Literal["specific", "broad", "hint"]
 
 _EXCEPTION = r"[a-z](?-i:Error|Exception):"
 _SPELLINGS = {" ": r"(?:\s|\xc2\xa0)+", "'": r"(?:'|\xe2\x80[\x98\x99])", '"': r'(?:\\?"|\xe2\x80[\x9c\x9d])'}
+_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in string.punctuation} | _SPELLINGS)
 # "KV cache" may stand on every line of a healthy log. Beside one of these it is still looked at.
 _TROUBLE = (
     r"(?:\b(?:no|not|only|too|must|needs)\b|n't|cannot|unable|unknown|error|fail|fatal|abort|assert|exception|invalid"
@@ -24,7 +26,7 @@ _CLAUSE = r"[^\n,;\[]*?"
 
 def _literal(anchor: str) -> str:
     """A pattern for the words, also as a web page or a narrow terminal would have them."""
-    return "".join(_SPELLINGS.get(letter) or re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", letter) for letter in anchor)
+    return anchor.translate(_ESCAPES)
 
 
 @dataclass(frozen=True)
