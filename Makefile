@@ -26,6 +26,7 @@ integration: programs
 # MODEL=name scores an endpoint beside the rules. CHECKOUTS=folder holds the trees of the public fix commits.
 eval: $(ENVIRONMENT)
 	$(BIN)/python -m evals.reports $(if $(MODEL),--model "$(MODEL)")
+	$(BIN)/python -m evals.verifier
 	$(BIN)/python -m evals.claims
 	$(BIN)/python -m evals.gates
 	$(BIN)/python -m evals.fixes $(CHECKOUTS)
