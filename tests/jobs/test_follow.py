@@ -154,7 +154,7 @@ def test_another_error_on_the_gate_s_line_does_not_blame_it(write, repo, error):
 
 
 def test_without_a_gpu_or_source_a_notice_says_so(write, repo):
-    assert "--gpu" in diagnose(write("a.log", "ValueError: odd"), repo=repo).notices[-1]
+    assert "GPU is unknown" in diagnose(write("a.log", NO_IMAGE), repo=repo).notices[-1]
     write("docs/index.md", "Words.")
     assert "no source was found" in diagnose(write("b.log", B300 + refusal()), repo="docs").notices[-1]
 

@@ -23,7 +23,8 @@ def follow(
     diagnosis: Diagnosis, logs: Sequence[Log], environment: Environment, hardware: Hardware, settings: Settings
 ) -> Diagnosis:
     if not diagnosis.arch:
-        return noting(diagnosis, "the source and binaries were not searched, as the GPU is unknown: give --gpu.")
+        notice = "the source and binaries were not searched, as the GPU is unknown."
+        return diagnosis if diagnosis.cause == "not-arch" else noting(diagnosis, notice)
     device = hardware.resolve(diagnosis.gpu or diagnosis.arch)
     trace = cited_trace(diagnosis, logs)
     if trace and diagnosis.cause == "binary-missing-arch":

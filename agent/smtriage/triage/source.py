@@ -44,8 +44,9 @@ def with_patch(diagnosis: Diagnosis, patch: str, folder: str) -> Diagnosis:
     if not patch or diagnosis.cause != _GATE or diagnosis.gates[0].verdict == "justified":
         return diagnosis
     count = sum(bool(gate.edits) for gate in diagnosis.gates)
+    where = "" if folder == "." else f" in {folder}"
     step = (
-        f"Apply the patch in {folder} with `git apply`: it admits {diagnosis.arch} at {count} gate{'s' * (count > 1)}. "
+        f"Apply the patch{where} with `git apply`: it admits {diagnosis.arch} at {count} gate{'s' * (count > 1)}. "
         "Then rebuild, and test the results on the GPU, since a wider gate does not prove that a kernel is right."
     )
     return replace(diagnosis, patch=patch, steps=(*diagnosis.steps, step))
