@@ -21,7 +21,14 @@ NOTEBOOK = json.dumps(
         ("a.md", "---\ntitle: B300 (sm_120)\n---\n"),
         ("a.md", '```json\n{"a": "\\"B300\\" &amp; B300&nbsp;(\\u003cb\\u003esm_120\\u003c/b\\u003e)"}\n```'),
         ("a.md", "```python\nnever closed\n\nB300 is sm_120"),
-        ("a.md", "# B300\n\n```\n" + "far\n\n" * 500 + "```\n\n" + ("away " * 40 + "\n\n") * 99 + "- Arch: sm_120\n"),
+        (
+            "a.md",
+            "# B300\n\n```\n"
+            + ("far " * 50 + "\n\n") * 99
+            + "```\n\n"
+            + ("away " * 40 + "\n\n") * 99
+            + "- Arch: sm_120\n",
+        ),
         ("a.md", "每台机器：B300（sm_120）"),
         ("a.ipynb", NOTEBOOK),
         ("a.ipynb", '{"cells": [ cut short, B300 (sm_120)'),

@@ -84,7 +84,7 @@ def test_a_playbook_in_our_format_is_validated(workspace):
         ("a.md", "B300 (sm_120) <!-- smtriage: ignore[false-range] -->", ["wrong-arch", "unused-ignore"]),
         ("a.py", "x = 1  # smtriage: ignore\n# B300 (sm_120)", ["wrong-arch", "unused-ignore"]),
         ("a.py", "if sm != 100:  # smtriage: ignore[arch-condition]", []),
-        ("a.md", "B300 (sm_120) needs `# smtriage: ignore`", ["wrong-arch"]),
+        ("a.md", "B300 (sm_120) needs `<!-- smtriage: ignore -->`", ["wrong-arch"]),
     ],
 )
 def test_ignore_comments(workspace, name, text, rules):

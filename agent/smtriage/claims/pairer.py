@@ -119,6 +119,6 @@ def _claims(pair: _Pair, following: Sentence, heading: frozenset[str], medium: M
 
 
 def _ends_another_string(sentence: Sentence, subject: Token, value: Token) -> bool:
-    """As in `("it fails on H200", "sm_103")`, where only a name by itself would pair with the value."""
+    """Across two strings, a name pairs with a value only if it stands by itself, and not at the end of a sentence."""
     others = [token for token in sentence.tokens if token.quote == subject.quote and token.tag not in _IN_A_NAME]
     return 0 != subject.quote != value.quote and len(others) > 1

@@ -23,7 +23,7 @@ _TOP = -100
 def read_plain(run: Run) -> list[Block]:
     outline = Outline()
     underlines: dict[str, int] = {}
-    for is_list_table, paragraphs in groupby(run.find_all(_PARAGRAPH), lambda p: bool(_LIST_TABLE_ROW.search(p.text))):
+    for is_list_table, paragraphs in groupby(run.find_all(_PARAGRAPH), lambda p: bool(_LIST_TABLE_ROW.match(p.text))):
         if is_list_table:
             rows = [row for paragraph in paragraphs for row in paragraph.find_all(_LIST_TABLE_ROW)]
             outline.attach(0, tables.guess_table([row.find_all(_LIST_TABLE_CELL, 1) for row in rows]))

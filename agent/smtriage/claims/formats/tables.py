@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from smtriage.claims.runs import Block, Run
 
 RULE = re.compile(r"[\s|+:]*[-=─━═][-=─━═\s|+:┌┬┐├┼┤└┴┘╭╮╰╯]{2,}|\s*[┌├└╭╰][─┬┼┴┐┤┘╮╯]+\s*|\s*\\(?:hline|\w+rule)\s*")
-_PIPED = re.compile(r"(?:^\s*[|│]|^|[|│])((?:\\.|[^|│\\])+|(?=[|│]))")
-_ALIGNED = re.compile(r"(\S+(?: \S+)*)")
+_PIPED = re.compile(r"(?:^\s*[|│]|^|[|│])((?:\\.|[^|│\\])++|(?=[|│]))")
+_ALIGNED = re.compile(r"(\S++(?: \S++)*+)")
 _TYPESET = re.compile(r"(?:^|&)([^&]*)")
 _SEPARATED = {mark: re.compile(rf'(?:^|{mark}) *("[^"]*"|[^{mark}]*)') for mark in ",;\t"}
 _PADDED_FIELD = re.compile(r":\s\s|\s\s(?:[:=#]|->|→|//)|[.,]$|[a-z]\.  [A-Z]")
