@@ -72,3 +72,7 @@ def test_files_as_people_save_them(gates, encoding, newline):
 def test_source_is_told_by_its_name():
     assert all(map(is_source, ["a/b.cuh", "Dockerfile.cu13", "CMakeLists.txt", ".github/ci.yml", "GNUmakefile"]))
     assert not any(map(is_source, ["README.md", "notes.txt", "lib.so", "Dockerfile.md"]))
+
+
+def test_a_chain_of_comparisons_that_ends_in_no_literal(gates):
+    assert [gate.line for gate in gates("a.py", "assert 90 < sm == 100 == device_sm")] == [1]

@@ -111,7 +111,8 @@ class _Widener:
 
     def _clause(self, leaf: Expr, op: str) -> str | None:
         if leaf.op in ("==", "!=", "chain", *ORDERINGS) and op in self.source.operators:
-            for subject, bound in (leaf.args[-1].args if leaf.op == "chain" else leaf.args, leaf.args[::-1]):
+            sides = leaf.args[-1].args if leaf.op == "chain" else leaf.args
+            for subject, bound in (sides, sides[::-1]):
                 if value := self._value_for_gpu(bound):
                     return f"{subject.text} {op} {value}"
         twin = self.inquiry.twin(leaf.text)
