@@ -26,9 +26,10 @@ NOTEBOOK = json.dumps(
             "# B300\n\n```\n"
             + ("far " * 50 + "\n\n") * 99
             + "```\n\n"
-            + ("away " * 40 + "\n\n") * 99
+            + ("away " * 40 + ".\n\n") * 99
             + "- Arch: sm_120\n",
         ),
+        ("a.md", "## B300\n\nOur newest card.\n\n- Memory: 288 GB\n- Arch: sm_120"),
         ("a.md", "每台机器：B300（sm_120）"),
         ("a.ipynb", NOTEBOOK),
         ("a.ipynb", '{"cells": [ cut short, B300 (sm_120)'),

@@ -55,6 +55,8 @@ def _add(outline: Outline, token: Token, run: Run, reader_for: Callable[[str], R
         outline.add(_BOLD_HEADING, Block(run))
     elif token.type == "paragraph_open":
         add_lines(outline, run.replace(_MARGIN), level)
+        if not level and run.text.rstrip().endswith((".", "!", "。")):  # a list after it belongs to the section
+            outline.close(0)
     elif token.type == "table_open":
         lines = run.replace(_QUOTE_MARGIN).find_all(LINE)
         rows = [tables.piped_cells(line) for line in (lines[0], *lines[2:])]
