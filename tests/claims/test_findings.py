@@ -30,6 +30,7 @@ NOTEBOOK = json.dumps(
             + "- Arch: sm_120\n",
         ),
         ("a.md", "## B300\n\nOur newest card.\n\n- Memory: 288 GB\n- Arch: sm_120"),
+        ("a.md", "## B300\n\nKey facts about this card:\n\n- Arch: sm_120"),
         ("a.md", "每台机器：B300（sm_120）"),
         ("a.ipynb", NOTEBOOK),
         ("a.ipynb", '{"cells": [ cut short, B300 (sm_120)'),
