@@ -1,14 +1,15 @@
 """Score the gate finder on labelled snippets: `python -m evals.gates [FILE...]`.
 
-A gate is found when an `excluded` span of at most 40 lines overlaps it. Any `excluded` in a look-alike is a false alarm.
+A gate is found when an `excluded` span of at most 40 lines overlaps it.
+Any `excluded` in a look-alike is a false alarm.
 """
 
-import json
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from evals.claims import read_cases
 from smtriage.files import Document
 from smtriage.gates import Gate, find_gates
 from smtriage.hardware import load_hardware
@@ -29,10 +30,6 @@ class Score:
             f"found {self.gates - len(self.missed)} of {self.gates} gates, "
             f"with {len(self.false_alarms)} false alarms on {self.look_alikes} look-alikes"
         )
-
-
-def read_cases(path: Path) -> list[dict]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
 
 
 def excluded_in(documents: Iterable[Document], case: dict) -> list[Gate]:
