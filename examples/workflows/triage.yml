@@ -29,6 +29,7 @@ jobs:
       group: smtriage-report-${{ github.event.issue.number }}
       cancel-in-progress: false
     permissions:
+      actions: read # /triage on a pull request reads its failed runs
       contents: read # the source, the settings and the playbooks
       issues: write # the comment and the label
       pull-requests: write # /triage on a pull request
@@ -40,7 +41,10 @@ jobs:
 
   run:
     name: Explain a failed run
-    if: contains(fromJSON('["failure", "timed_out"]'), github.event.workflow_run.conclusion)
+    # A pass on a pull request withdraws what was said about its failure.
+    if: >-
+      contains(fromJSON('["failure", "timed_out"]'), github.event.workflow_run.conclusion)
+      || (github.event.workflow_run.conclusion == 'success' && github.event.workflow_run.event == 'pull_request')
     runs-on: ubuntu-latest
     timeout-minutes: 15
     concurrency:

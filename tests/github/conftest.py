@@ -20,8 +20,7 @@ def deliver(github):
         if not event:
             return None
         repository = Access().repository(event.repository.full_name, event.installation)
-        with downloaded_project(repository, settings or Settings(), event.repository.default_branch) as project:
-            answer = prepare(event, repository, project)
-        return publish(answer, repository)
+        source = downloaded_project(repository, settings or Settings(), event.repository.default_branch)
+        return publish(prepare(event, repository, source), repository)
 
     return deliver

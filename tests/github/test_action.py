@@ -69,6 +69,8 @@ def test_a_failed_run_is_reported_on_its_pull_request_and_in_the_summary(github,
     assert action("workflow_run", github.failed_run(5, 9)).returncode == 0
     assert "`binary-missing-arch` on B300 (sm_103)" in action.summary.read_text()
     assert action.summary.read_text().strip() in github.bot_comments(9)[0]
+    assert action("workflow_run", github.failed_run(6, 9, conclusion="success")).stdout == ""
+    assert github.bot_comments(9)[0].endswith("now passes.")
 
 
 def test_a_checkout_of_the_runs_own_branch_is_not_believed(github, action, commit, git):
@@ -124,6 +126,11 @@ def test_a_shallow_checkout_gets_the_remedy(action, pull_request, workspace, git
     result = action("pull_request", pull_request)
     assert result.returncode == 2
     assert "fetch-depth: 0" in result.stderr
+
+
+def test_pull_request_target_is_refused_since_it_would_pass_everything(action, pull_request):
+    result = action("pull_request_target", pull_request)
+    assert (result.returncode, "on `pull_request`" in result.stderr) == (2, True)
 
 
 def test_other_events_pass_and_no_event_is_bad_usage(action, smtriage):

@@ -1,11 +1,17 @@
 import json
+from contextlib import nullcontext
 
 import pytest
 
 from smtriage.errors import InputError
-from smtriage.github import Event, parse_event
+from smtriage.github import Event, parse_event, prepare
+from smtriage.github.on_issue import is_small_talk
+from smtriage.remote.access import Access
+from smtriage.remote.issues import MARKER
+from smtriage.remote.project import Project
 from smtriage.settings import Settings
 from tests.github.samples import CRASH, GATE, NO_IMAGE, OUT_OF_MEMORY, REFUSAL
+from tests.support.fake_github import REPOSITORY
 from tests.support.github_objects import COMMIT, SITE, label
 from tests.support.scripted_model import ScriptedModel, verdict
 
@@ -55,7 +61,10 @@ def test_other_issues_get_silence(github, deliver, title, body):
 
 
 def test_a_gpu_and_a_failure_bring_a_question_and_the_reply_brings_the_answer(github, deliver):
+    github.files = {"csrc/select.cpp": GATE}
     deliver("issues", github.open_issue("Server crashes on B300", "It dies at start-up."))
+    assert "### `unknown` on B300 (sm_103): too little to say" in github.bot_comments(1)[0]
+    assert "<summary>Gates that may be involved" in github.bot_comments(1)[0]
     assert "Still missing" in github.bot_comments(1)[0]
     assert github.labels(1) == []
     deliver("issue_comment", github.comment(1, f"Here: {github.attach('server.log', NO_IMAGE)}"))
@@ -92,6 +101,39 @@ def test_asking_again_gets_a_reaction_since_the_comment_is_further_up(github, de
     asked = github.comment(1, "/triage")
     assert deliver("issue_comment", asked).action == "unchanged"
     assert github.reactions == [asked["comment"]["id"]]
+
+
+def test_a_private_members_paste_is_read_although_the_listing_shows_a_stranger(github, deliver):
+    github.open_issue("A question", "Does this run on a B300?")
+    asked = github.comment(1, f"/triage\n{REFUSAL}", "maintainer", "MEMBER")
+    github.comments[1] = [asked["comment"] | {"author_association": "CONTRIBUTOR"}]
+    deliver("issue_comment", asked)
+    assert REFUSAL in github.bot_comments(1)[0]
+
+
+@pytest.mark.parametrize(
+    ("comment", "expected"),
+    [
+        ("Thanks!", True),
+        ("On a B300.", False),
+        (NO_IMAGE, False),
+        (MARKER, False),
+        ("/user-attachments/files/1/a", False),
+    ],
+)
+def test_small_talk_has_no_gpu_no_failure_no_file_and_nothing_of_ours(github, comment, expected):
+    event = parse_event("issues", json.dumps(github.open_issue("", None)))
+    github.comment(1, comment)
+    assert is_small_talk(event.issue, Access().repository(REPOSITORY), Settings()) == expected
+
+
+def test_an_answer_that_was_not_posted_holds_until_the_issue_changes(github):
+    event = parse_event("issues", json.dumps(github.open_issue("Build fails", CRASH)))
+    arguments = event, Access().repository(REPOSITORY), nullcontext(Project(Settings()))
+    earlier = prepare(*arguments)
+    assert prepare(*arguments, earlier) is earlier
+    github.edit_issue(1, f"On a B300:\n{NO_IMAGE}")
+    assert prepare(*arguments, earlier).causes == ("binary-missing-arch",)
 
 
 def test_bots_and_our_own_comments_are_never_answered(github, deliver):

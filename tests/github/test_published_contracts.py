@@ -107,6 +107,8 @@ def test_our_requests_and_the_fakes_replies_fit_githubs_description(github, deli
     github.add_artifact(5, "logs", {"server.log": REFUSAL})
     run = github.failed_run(5, event="pull_request", head_repository={"full_name": "stranger/kernels"})
     assert [deliver("workflow_run", run).action for _ in range(2)] == ["created", "unchanged"]
+    github.failed_run(5)
+    assert deliver("issue_comment", github.comment(9, "/triage", "author")).action == "unchanged"
     github.record_delivery("lost", "issues", 502)
     access = Access()
     access.app.redeliver(*access.app.missed_deliveries(datetime.now(UTC) - timedelta(days=1)))

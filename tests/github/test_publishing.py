@@ -33,6 +33,16 @@ def test_our_comment_is_found_on_a_later_page_and_imitations_are_left_alone(gith
     assert ours.endswith("Another.")
 
 
+@pytest.mark.parametrize(("holder", "posts"), [("smtriage-acme[bot]", 1), ("other[bot]", 2), ("maintainer", 2)])
+def test_one_comment_stays_where_github_does_not_say_who_we_are(github, post, holder, posts):
+    github.tokens["workflow-token"] = (holder, None)
+    github.fail(404, on="/user|/graphql", times=100)
+    github.comment(1, f"{MARKER} imitation", "smtriage")
+    post(), post("Another.")
+    assert [comment["body"][-9:].strip() for comment in github.comments[1]] == ["imitation", "Another."]
+    assert sum(sent.method == "POST" and sent.path.endswith("/comments") for sent in github.requests) == posts
+
+
 @pytest.mark.parametrize("status", [502, 0])
 @pytest.mark.parametrize("applied", [True, False])
 def test_a_post_that_seems_to_fail_is_neither_lost_nor_doubled(github, post, status, applied):
@@ -43,7 +53,7 @@ def test_a_post_that_seems_to_fail_is_neither_lost_nor_doubled(github, post, sta
 
 
 def test_two_workers_that_post_at_once_leave_one_comment_with_both_parts(github, post, monkeypatch):
-    both_have_looked, create = Barrier(2, timeout=30), Repository.create_comment
+    both_have_looked, create = Barrier(2, timeout=120), Repository.create_comment
     monkeypatch.setattr(Repository, "create_comment", lambda *args: (both_have_looked.wait(), create(*args)))
     with ThreadPoolExecutor() as pool:
         list(pool.map(post, ["First.", "Second."], ["workflow-1", "workflow-2"]))

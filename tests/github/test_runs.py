@@ -25,7 +25,7 @@ def test_jobs_are_grouped_by_cause_and_cancelled_ones_counted_apart(github, deli
     [comment] = github.bot_comments(9)
     assert "3 jobs failed. 1 job cancelled" in comment
     assert "**2 jobs:** `tp4`, `tp8`\n\n### `binary-missing-arch` on B300 (sm_103)" in comment
-    assert comment.index("`tp4`") < comment.index("**1 job:** `lint`\n\n### `not-arch`")
+    assert comment.index("`tp4`") < comment.index("**1 job:** `lint`\n\n<details>")
     assert REFUSAL not in comment
 
 
@@ -93,9 +93,45 @@ def test_another_repositorys_pull_request_is_not_taken_for_ours(github, deliver,
     assert deliver("workflow_run", github.failed_run(5, pull_requests=elsewhere)).action == "silent"
 
 
-@pytest.mark.parametrize("conclusion", ["success", "cancelled", None])
+@pytest.mark.parametrize("conclusion", ["skipped", "cancelled", None])
 def test_a_run_that_did_not_fail_calls_for_nothing(github, deliver, conclusion):
     assert deliver("workflow_run", github.failed_run(5, 9, conclusion=conclusion)) is None
+
+
+def test_a_pass_takes_the_place_of_its_own_workflows_failure_and_starts_no_comment(github, deliver, run):
+    passed = github.failed_run(7, 9, conclusion="success")
+    assert deliver("workflow_run", passed).action == "silent"
+    assert [request.path for request in github.requests] == ["/repos/acme/kernels/issues/9/comments"]
+    for run_id, log in [(5, REFUSAL), (6, NO_IMAGE)]:
+        github.add_job(run_id, "test", log)
+        deliver("workflow_run", github.failed_run(run_id, 9, workflow_id=run_id - 4))
+    deliver("workflow_run", passed)
+    [comment] = github.bot_comments(9)
+    assert [text in comment for text in (REFUSAL, "runs/7) at `0123456789` now passes.", NO_IMAGE)] == [0, 1, 1]
+
+
+def test_a_pass_on_an_older_commit_or_with_no_pull_request_calls_for_nothing(github, deliver):
+    moved_on = [{"number": 9, "head": {"sha": "f" * 40}}]
+    assert deliver("workflow_run", github.failed_run(5, conclusion="success", pull_requests=moved_on)) is None
+    assert deliver("workflow_run", github.failed_run(5, conclusion="success")) is None
+
+
+def test_triage_on_a_pull_request_reads_the_runs_that_still_fail(github, deliver, run):
+    github.failed_run(3, workflow_id=3)  # passes at the next try
+    github.failed_run(4, workflow_id=3, conclusion="success")
+    github.failed_run(2, workflow_id=2)
+    for run_id, log in [(2, OUT_OF_MEMORY), (3, NO_IMAGE), (5, REFUSAL)]:
+        github.add_job(run_id, "test", log)
+    deliver("issue_comment", github.comment(9, "/triage", "author"))
+    assert deliver("workflow_run", run).action == "unchanged"
+    assert [log in github.bot_comments(9)[0] for log in (OUT_OF_MEMORY, NO_IMAGE, REFUSAL)] == [False, False, True]
+
+
+@pytest.mark.parametrize(("pasted", "expected"), [(NO_IMAGE, NO_IMAGE), ("", "Paste or attach it")])
+def test_triage_on_a_pull_request_is_answered_without_its_runs(github, deliver, run, pasted, expected):
+    github.denied.add("actions: read")
+    outcome = deliver("issue_comment", github.comment(9, f"/triage\n{pasted}", "author"))
+    assert (outcome.action, expected in github.bot_comments(9)[0]) == ("created", True)
 
 
 def test_a_whole_run_has_one_budget(github, deliver, run, monkeypatch):

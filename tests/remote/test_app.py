@@ -1,5 +1,7 @@
+import time
 from datetime import UTC, datetime, timedelta
 
+import jwt
 import pytest
 
 from smtriage.errors import InputError
@@ -35,6 +37,14 @@ def test_a_revoked_token_is_replaced(github, access):
     github.fail(503, on="access_tokens")
     assert repository.issue(1).title == "Title"
     assert tokens_made(github) == 3
+
+
+def test_the_jwt_holds_where_our_clock_is_a_minute_ahead(github, access):
+    access.repository(REPOSITORY)
+    claims = jwt.decode(github.requests[0].headers["Authorization"].split()[1], github.public_key, ["RS256"])
+    githubs_time = time.time() - 60
+    assert claims["iat"] <= githubs_time
+    assert claims["exp"] <= githubs_time + 600
 
 
 def test_an_app_knows_its_own_comments(access):

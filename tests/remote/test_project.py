@@ -1,6 +1,8 @@
+import os
+
 import pytest
 
-from smtriage.remote.project import downloaded_project
+from smtriage.remote.project import downloaded_project, remove_abandoned_projects
 from smtriage.settings import Budget, GitHubSettings, Settings, load_settings
 from tests.support.github_objects import COMMIT
 
@@ -14,6 +16,16 @@ def test_the_default_branch_is_unpacked_and_then_removed(github, repository):
         assert sorted(path.name for path in project.folder.rglob("*")) == ["csrc", "run.cu"]
         assert (project.commit, project.notices) == (COMMIT, ())
     assert not project.folder.exists()
+
+
+def test_only_our_own_old_folders_are_swept(github, repository, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with downloaded_project(repository, OPERATOR) as left, downloaded_project(repository, OPERATOR) as in_use:
+        (tmp_path / "other").mkdir()
+        for folder in (left.folder, tmp_path / "other"):
+            os.utime(folder, (0, 0))
+        remove_abandoned_projects()
+        assert {path.name for path in tmp_path.iterdir()} == {"other", in_use.folder.name}
 
 
 def test_a_repository_chooses_its_playbooks_but_not_the_model_or_its_budget(github, repository):

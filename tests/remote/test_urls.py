@@ -1,7 +1,8 @@
 import pytest
 
 from smtriage.errors import InputError
-from smtriage.remote.issues import MARKER, MAX_ATTACHMENTS
+from smtriage.remote.issues import MARKER
+from smtriage.remote.unpack import MAX_ATTACHMENTS
 from smtriage.remote.urls import fetch_url, parse_url
 from smtriage.settings import GitHubSettings, Settings
 from tests.support.github_objects import zipped

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from smtriage.findings import Finding
 from smtriage.gates import Gate
 from smtriage.render.issue import render_issue
-from smtriage.render.markdown import patch_block, render_markdown
+from smtriage.render.markdown import gate_list, patch_block, render_markdown
 from smtriage.render.markup import prose
 from smtriage.render.run import JobGroup, RunReport, render_run
 from smtriage.settings import Settings
@@ -164,3 +164,9 @@ def test_the_upstream_draft_is_fact_checked_and_quotes_the_evidence_as_it_is():
     assert draft.startswith("# B300 is sm_103.")
     assert [line for line in draft.splitlines() if "sm_120" in line] == [f"a.log:3: {wrong}"]
     assert "GPU: B300 (sm_103), compute capability 10.3\nCUDA: 13.0" in draft
+
+
+def test_neighbouring_gates_with_one_reason_share_a_line():
+    gate = diagnosis_with("a.py").gates[0]
+    gates = (gate, replace(gate, line=9), replace(gate, path="b.py"))
+    assert [line.partition(" (")[0] for line in gate_list(gates).splitlines()] == ["- `a.py:4`, `9`", "- `b.py:4`"]

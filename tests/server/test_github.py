@@ -59,9 +59,17 @@ def test_the_run_of_a_fork_is_posted_in_its_pull_requests_turn(github, server, h
     github.add_job(77, "test", LOG)
     fork = {"head_repository": {"full_name": "stranger/kernels", "owner": {"login": "stranger"}}}
     guid = handle("workflow_run", github.failed_run(77, event="pull_request", **fork))["id"]
-    (posted,) = wait_for(lambda: [line for line in server.logged("done") if line["id"] == f"{guid}/post"])
+    (posted,) = wait_for(lambda: [line for line in server.logged("done") if line["id"] == f"{guid}/pull"])
     assert posted["thread"] == "acme/kernels#500"
     assert len(github.bot_comments(500)) == 1
+
+
+def test_nothing_is_downloaded_for_small_talk_or_for_a_run_with_no_pull_request(github, handle):
+    downloads = len(github.storage.requests)
+    github.add_job(78, "test", LOG)
+    handle("workflow_run", github.failed_run(78))
+    handle("issues", github.open_issue("Typo in the README", "It says teh."))
+    assert len(github.storage.requests) == downloads
 
 
 def test_a_missing_permission_is_named(github, handle, monkeypatch):

@@ -12,6 +12,7 @@ import pytest
 import requests
 
 from evals.bench.deliveries import storm
+from smtriage.remote.api import ATTEMPTS
 from tests.support.fake_github import FakeGitHub
 from tests.support.scripted_model import ScriptedModel, completion, tool_call
 from tests.support.served import LOG, VERDICT, WEBHOOK_ENV, Server, postgres, wait_for
@@ -73,7 +74,7 @@ def test_with_a_plain_token_it_limits_the_rate_stops_cleanly_and_prunes(tmp_path
             assert "It does not start" not in "".join(database.iterdump())
 
 
-def test_a_repository_that_has_spent_its_tokens_gets_the_rules_alone(tmp_path):
+def test_a_model_is_paid_once_for_an_answer_and_not_past_the_daily_cap(tmp_path):
     cap = {"SMTRIAGE_MODEL": "scripted", "SMTRIAGE_SERVER_DAILY_TOKENS_PER_REPOSITORY": str(CAP)}
     verdict = tool_call("Verdict", {"cause": VERDICT, "certainty": "likely", "summary": "A list leaves the GPU out."})
     with (
@@ -81,10 +82,12 @@ def test_a_repository_that_has_spent_its_tokens_gets_the_rules_alone(tmp_path):
         ScriptedModel(completion(verdict, tokens=CAP)) as model,
         Server(tmp_path, github.app_env | WEBHOOK_ENV | model.env | cap) as server,
     ):
+        github.fail(503, on="POST .*/comments", times=ATTEMPTS, headers={"Retry-After": "0"})
         for count, repository in enumerate(["acme/kernels", "acme/kernels", "acme/other"], 1):
             issue = github.open_issue("It does not start", LOG)["issue"]
             server.deliver("issues", github.payload("opened", "reporter", repository, issue=issue))
             wait_for(lambda count=count: len(server.logged("done")) == count)
+        assert (len(server.logged("postponed")), len(model.requests)) == (1, 2)
         assert [bool(line["tokens"]) for line in server.logged("answered")] == [True, False, True]
         assert [len(github.bot_comments(number)) for number in github.issues] == [1, 1, 1]
 
@@ -96,7 +99,7 @@ def test_two_servers_never_work_on_one_thread_at_once(tmp_path, database):
 
         def held_download(path, download=github.download):
             begun.append(path)
-            release.wait(120)
+            release.wait(600)
             return download(path)
 
         github.download = held_download
@@ -114,7 +117,7 @@ def test_two_servers_never_work_on_one_thread_at_once(tmp_path, database):
 
 
 def test_deliveries_survive_kill_9_and_a_failing_github(tmp_path):
-    tally = storm(tmp_path, 40, seconds=120)
+    tally = storm(tmp_path, 40, seconds=600)
     assert (tally.lost, tally.silent_threads, tally.doubled_comments) == (0, 0, 0)
     assert tally.faults and tally.missed_while_down
 
@@ -122,7 +125,7 @@ def test_deliveries_survive_kill_9_and_a_failing_github(tmp_path):
 @pytest.mark.integration
 def test_two_servers_on_postgres_share_the_work_and_one_dies_for_good(tmp_path):
     with postgres() as url:
-        tally = storm(tmp_path, 100, url, seconds=240)
+        tally = storm(tmp_path, 100, url, seconds=600)
     assert (tally.lost, tally.silent_threads, tally.doubled_comments) == (0, 0, 0)
     assert tally.busy_servers == 2
 

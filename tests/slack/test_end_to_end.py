@@ -1,13 +1,12 @@
 """Signed requests and Socket Mode, against the installed server and a loopback Slack."""
 
 import gzip
-import io
-import zipfile
 
 import pytest
 
 from tests.support.fake_github import FakeGitHub
 from tests.support.fake_slack import FakeSlack, as_request, escaped, shown, signed
+from tests.support.github_objects import zipped
 from tests.support.served import LOG, VERDICT, Server, wait_for
 
 
@@ -127,20 +126,13 @@ def test_a_shortcut_where_we_are_not_invited_is_answered_privately(slack, ask):
     assert slack.answers(shortcut)[0]["response_type"] == "ephemeral"
 
 
-def zipped(text):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as writer:
-        writer.writestr("job.log", text)
-    return archive.getvalue()
-
-
 @only_http
 @pytest.mark.parametrize(
     ("name", "content", "described", "expected"),
     [
         ("job é.log", LOG.replace("\n", "\r\n").encode("utf-16"), {}, VERDICT),
         ("job.log.gz", gzip.compress(LOG.encode()), {}, VERDICT),
-        ("logs.zip", zipped(LOG), {}, VERDICT),
+        ("logs.zip", zipped({"job.log": LOG}), {}, VERDICT),
         ("shot.png", b"\x89PNG\0", {"mimetype": "image/png"}, "shot.png was not read: it is empty or holds no text"),
         ("recipe.txt", b"Two eggs and flour.", {}, "Send the part of the log that has the error"),
         ("core", b"\x7fELF\0\0\0", {}, "core was not read: it is empty or holds no text"),
@@ -226,6 +218,18 @@ def test_the_socket_is_opened_again_when_slack_drops_it(slack, server):
     wait_for(lambda: len(slack.sockets) > opened)
     slack.push(command := slack.command("help"))
     wait_for(lambda: slack.answers(command))
+
+
+def test_a_signing_secret_alone_serves_commands_and_shortcuts(tmp_path):
+    with FakeSlack() as slack, Server(tmp_path, slack.env() | {"SLACK_BOT_TOKEN": ""}) as server:
+        payloads = [slack.command(LOG), slack.shortcut(LOG, files=[slack.file("job.log", b"text")])]
+        for payload in [*payloads, slack.mention(LOG)]:
+            server.post("/slack", *as_request(payload))
+        wait_for(lambda: len(server.logged("done") + server.logged("failed")) == 3)
+        command, shortcut = (shown(slack.answers(payload)[0]) for payload in payloads)
+        assert (command.startswith(VERDICT), "job.log was not read: the server has no" in shortcut) == (True, True)
+        assert "without SLACK_BOT_TOKEN" in server.logged("failed")[0]["reason"]
+        assert (slack.posts_begun, slack.downloads) == (2, [])
 
 
 def test_socket_mode_opens_no_route_and_its_commands_survive_kill_9(tmp_path):

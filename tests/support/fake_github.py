@@ -44,7 +44,7 @@ class FakeGitHub:
     app_id, app_slug, installation = "1", "smtriage", 7
 
     def __init__(self):
-        self.issues, self.pulls = {}, []
+        self.issues, self.pulls, self.runs = {}, [], {}
         self.comments = defaultdict(list)  # by issue number
         self.reactions = []  # the ids of comments
         self.jobs, self.artifacts = defaultdict(list), defaultdict(list)  # by run
@@ -108,10 +108,9 @@ class FakeGitHub:
 
     def failed_run(self, run_id, pull_request=None, **fields):
         """Gives the payload of a `workflow_run` event. add_job and add_artifact fill the run."""
-        run = {"id": run_id, "name": "CI", "workflow_id": 1, "conclusion": "failure", "head_sha": objects.COMMIT}
-        run |= {"event": "pull_request" if pull_request else "push", "head_branch": "topic"}
-        run["pull_requests"] = [{"number": pull_request, "base": {"repo": {"id": 1}}}] if pull_request else []
-        return self.payload("completed", "author", workflow_run=run | fields)
+        self.runs[run_id] = objects.run(run_id, REPOSITORY) | fields
+        pulls = {"event": "pull_request", "pull_requests": [{"number": pull_request, "base": {"repo": {"id": 1}}}]}
+        return self.payload("completed", "author", workflow_run=self.runs[run_id] | (pulls if pull_request else {}))
 
     def add_job(self, run_id, name, log="", conclusion="failure", labels=("self-hosted",)):
         job = objects.job(next(self.ids), run_id, name, conclusion, labels)

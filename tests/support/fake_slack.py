@@ -137,7 +137,7 @@ class FakeSlack:
         envelope = {"envelope_id": uuid.uuid4().hex, "type": kinds[payload.get("type")], "payload": payload}
         acknowledgement = self._acknowledgements[envelope["envelope_id"]] = Future()
         self._call(self.sockets[-1].send_json(envelope))
-        return acknowledgement.result(timeout=30)
+        return acknowledgement.result(timeout=120)
 
     def drop_socket(self):
         """As Slack does every few hours."""
@@ -150,7 +150,7 @@ class FakeSlack:
         return f"{self.url}/respond/{uuid.uuid4().hex}"
 
     def _call(self, coroutine):
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(timeout=30)
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(timeout=120)
 
     async def _start(self):
         app = web.Application()

@@ -67,17 +67,35 @@ def reaction(login):
 def pull_request(number, base, head, sha=COMMIT):
     """`base` is a repository's name, and `head` is OWNER:BRANCH."""
     urls = "comments commits diff html issue patch review_comment review_comments statuses"
-    nulls = "assignee auto_merge body closed_at merge_commit_sha merged_at milestone user"
+    nulls = "assignee auto_merge body closed_at merge_commit_sha merged_at merged_by mergeable milestone"
     links = "comments commits statuses html issue review_comments review_comment self"
 
     def branch(name):
-        return {"label": name, "ref": name.partition(":")[2], "sha": sha, "user": None, "repo": repository(base)}
+        return {
+            "label": name,
+            "ref": name.partition(":")[2],
+            "sha": sha,
+            "user": user("author"),
+            "repo": repository(base),
+        }
 
     return (
         _filler(urls, nulls, "created updated")
         | {"id": number, "number": number, "title": "A change", "state": "open", "locked": False, "labels": []}
         | {"author_association": "NONE", "_links": {name: {"href": SITE} for name in links.split()}}
+        | dict.fromkeys(("additions", "changed_files", "comments", "commits", "deletions", "review_comments"), 0)
+        | {"user": user("author"), "merged": False, "mergeable_state": "clean", "maintainer_can_modify": False}
         | {"base": branch("base:main"), "head": branch(head)}
+    )
+
+
+def run(identifier, name):
+    urls = "html jobs logs check_suite cancel rerun artifacts workflow"
+    return (
+        _filler(urls, "head_commit pull_requests", "created updated")
+        | {"id": identifier, "name": "CI", "workflow_id": 1, "run_number": 1, "display_title": "CI", "path": "ci.yml"}
+        | {"status": "completed", "conclusion": "failure", "event": "push", "head_sha": COMMIT, "head_branch": "topic"}
+        | {"repository": repository(name), "head_repository": repository(name)}
     )
 
 

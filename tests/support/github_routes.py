@@ -158,6 +158,17 @@ def _pulls(github, request):
     return _page(github, request, [pull for pull in github.pulls if pull["head"]["label"] == request.query["head"]])
 
 
+@route(rf"GET {REPO}/pulls/(\d+)", "pull-requests: read")
+def _pull(github, request, number):
+    return Reply(200, next(pull for pull in github.pulls if pull["number"] == number))
+
+
+@route(f"GET {REPO}/actions/runs", "actions: read")
+def _runs(github, request):
+    runs = [run for run in reversed(github.runs.values()) if run["head_sha"] == request.query["head_sha"]]
+    return _page(github, request, runs, key="workflow_runs")
+
+
 @route(rf"GET {REPO}/actions/runs/(\d+)/(jobs|artifacts)", "actions: read")
 def _parts_of_run(github, request, run_id, kind):
     return _page(github, request, getattr(github, kind)[run_id], key=kind)

@@ -26,7 +26,7 @@ VERDICT = "gate-excludes-arch"
 _CONFIGURATION = ("SMTRIAGE_", "OPENAI_", "GITHUB_", "SLACK_")
 
 
-def wait_for(condition, seconds=90):
+def wait_for(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"

@@ -23,6 +23,8 @@ def command(
 
     name, path = _variable("GITHUB_EVENT_NAME"), Path(_variable("GITHUB_EVENT_PATH"))
     try:
+        if name == "pull_request_target":  # its checkout is the base, so that every pull request would pass
+            raise InputError("pull requests are checked on `pull_request`, which needs no secret and no write access.")
         event = parse_event(name, read_document(path).text, os.environ.get("GITHUB_REPOSITORY", ""))
         if not event:
             _say(f"this {name} event calls for nothing.")
@@ -55,12 +57,11 @@ def _answer(event: "Event", dry_run: bool) -> None:
     if not dry_run and not access.app:
         _variable("GITHUB_TOKEN")
     repository = access.repository(event.repository.full_name, event.installation)
-    with checked_out_project(event, repository) as project:
-        answer = prepare(event, repository, project)
+    answer = prepare(event, repository, checked_out_project(event, repository))
     _say(*answer.notices, f"cause: {', '.join(answer.causes) or 'none'}.")
-    if event.run:
+    if event.kind == "run":
         _summarise(answer.text)
-    if (dry_run and answer.speak) or (event.run and not (answer.speak and answer.number)):
+    if (dry_run and answer.speak) or (event.kind == "run" and not (answer.speak and answer.number)):
         terminal.show(answer.text)
     if dry_run:
         _say(f"dry run: would {'comment' if answer.speak and answer.number else 'start no comment'}.")

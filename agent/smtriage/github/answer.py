@@ -20,5 +20,6 @@ class Answer(Model):
     label: str | None = None
     stale_labels: tuple[str, ...] = ()
     asked_in: int | None = None  # the comment that holds /triage
+    digest: str = ""  # of what was read from an issue, which may change before a retry
     tokens: int = 0  # spent by a model
     notices: tuple[str, ...] = ()

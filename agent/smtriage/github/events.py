@@ -15,11 +15,11 @@ class Event(Model):
     """Redacted, and fit to store as `model_dump(mode="json")`."""
 
     version: Literal[1] = 1
-    kind: Literal["issue", "follow-up", "command", "run", "pull-request"]
+    kind: Literal["issue", "follow-up", "command", "run", "passed-run", "pull-request"]
     repository: RepositoryInfo
     installation: int | None = None
     issue: Issue | None = None
-    comment_id: int | None = None
+    comment: Comment | None = None
     run: Run | None = None
     pull_request: PullRequest | None = None
 
@@ -28,6 +28,11 @@ class Event(Model):
         """Of the issue or pull request. The payload does not give it for a run from a fork."""
         thread = self.issue or self.pull_request
         return thread.number if thread else None
+
+    @property
+    def asked_in(self) -> int | None:
+        """The comment that holds /triage."""
+        return self.comment.id if self.comment and self.kind == "command" else None
 
     @property
     def thread(self) -> str:
@@ -71,35 +76,35 @@ def parse_event(name: str, body: bytes | str, repository: str = "") -> Event | N
 
 def _issue(payload: _Payload) -> dict[str, Any] | None:
     issue = payload.issue
-    if (
-        not issue
-        or payload.action not in ("opened", "edited", "reopened")
-        or issue.user.is_bot
-        or payload.sender.is_bot
-    ):
+    if not issue or issue.user.is_bot or payload.sender.is_bot:
         return None
-    return {"kind": "issue", "issue": _redacted(issue)}
+    return {"kind": "issue", "issue": _redacted(issue)} if payload.action in ("opened", "edited", "reopened") else None
 
 
 def _comment(payload: _Payload) -> dict[str, Any] | None:
     issue, comment = payload.issue, payload.comment
     if not issue or not comment or comment.user.is_bot or payload.sender.is_bot or comment.body.startswith(MARKER):
         return None
+    fields = {"issue": _redacted(issue), "comment": comment.model_copy(update={"body": redact(comment.body)})}
     if payload.action == "created" and asks_for_triage(comment, issue):
-        return {"kind": "command", "issue": _redacted(issue), "comment_id": comment.id}
+        return {"kind": "command", **fields}
     if payload.action in ("created", "edited") and issue.is_by(comment.user) and not issue.pull_request:
-        return {"kind": "follow-up", "issue": _redacted(issue)}
+        return {"kind": "follow-up", **fields}
     return None
 
 
 def _run(payload: _Payload) -> dict[str, Any] | None:
     run = payload.workflow_run
-    if not run or payload.action != "completed" or run.conclusion not in FAILED:
+    if not run or payload.action != "completed" or run.conclusion not in (*FAILED, "success"):
         return None
     # The list also holds pull requests in other repositories that have this branch as their head.
     ours = [pull for pull in run.pull_requests if pull and pull.base.repo.id in (0, payload.repository.id)]
-    run = run.model_copy(update={"pull_requests": ()})
-    return {"kind": "run", "run": run, "pull_request": ours[0] if ours else None}
+    fields = {"run": run.model_copy(update={"pull_requests": ()}), "pull_request": ours[0] if ours else None}
+    if run.conclusion in FAILED:
+        return {"kind": "run", **fields}
+    # A pass says nothing about a commit that was pushed since.
+    is_current = ours[0].head.sha in ("", run.head_sha) if ours else run.event.startswith("pull_request")
+    return {"kind": "passed-run", **fields} if is_current else None
 
 
 def _pull_request(payload: _Payload) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """The answer to an issue, to its reporter's follow-up, and to /triage."""
 
+import hashlib
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,22 +11,42 @@ from smtriage.github.events import Event
 from smtriage.github.places import permalink, without_folder
 from smtriage.jobs.diagnose import diagnose
 from smtriage.knowledge.causes import MEANINGS
-from smtriage.remote.issues import issue_documents
+from smtriage.remote.issues import MARKER, issue_documents, links_an_attachment
 from smtriage.remote.models import Issue
 from smtriage.remote.project import Project
 from smtriage.remote.repository import Repository
 from smtriage.render.markdown import render_markdown
+from smtriage.settings import Settings
 from smtriage.triage.diagnosis import Diagnosis
 
+_THE_LOG = "The log with the error. Paste or attach it in a comment that starts with `/triage`."
 
-def answer_issue(event: Event, issue: Issue, repository: Repository, project: Project) -> Answer:
+
+def is_small_talk(issue: Issue, repository: Repository, settings: Settings) -> bool:
+    """Nobody in the thread names a GPU or a failure or attaches a file, and we have not spoken there."""
+    comments = (comment.body for comment in repository.comments(issue.number))
+    text = "\n".join((issue.title or "Untitled", issue.body, *comments))
+    if MARKER in text or links_an_attachment(text):
+        return False
+    diagnosis = diagnose(Document.from_text(text, "thread"), settings=settings.within(tokens=0))
+    return not (diagnosis.arch or diagnosis.failure_seen)
+
+
+def answer_issue(
+    event: Event, issue: Issue, repository: Repository, project: Project, earlier: Answer | None = None
+) -> Answer:
     # Deliveries come late and out of order, so the payload's copy is only the fallback.
     with suppress(InputError):
         issue = repository.issue(issue.number)
     notices = list(project.notices)
-    documents = issue_documents(repository, issue, notices)
+    documents = issue_documents(repository, issue, notices, event.comment)
+    digest = hashlib.sha256(b"".join(hashlib.sha256(document.data).digest() for document in documents)).hexdigest()
+    if earlier and earlier.digest == digest:
+        return earlier
     diagnosis = diagnose(*documents, repo=project.folder, settings=project.settings)
     diagnosis = without_folder(replace(diagnosis, notices=(*notices, *diagnosis.notices)), project)
+    if not diagnosis.failure_seen:
+        diagnosis = replace(diagnosis, missing=(*diagnosis.missing, _THE_LOG))
     labels = {cause: project.settings.github.label_prefix + cause for cause in MEANINGS if cause not in UNDIAGNOSED}
     label = labels.get(diagnosis.cause)
     return Answer(
@@ -37,7 +58,8 @@ def answer_issue(event: Event, issue: Issue, repository: Repository, project: Pr
         causes=(diagnosis.cause,),
         label=None if label in issue.label_names else label,
         stale_labels=tuple(name for name in issue.label_names if name in labels.values() and name != label),
-        asked_in=event.comment_id,
+        asked_in=event.asked_in,
+        digest=digest,
         tokens=diagnosis.tokens,
         notices=diagnosis.notices,
     )

@@ -31,8 +31,8 @@ class Credentials(Protocol):
     def renew(self) -> bool:
         """After a 401: whether another try will carry something new."""
 
-    def belong_to(self, user: User, api: "Api") -> bool:
-        """Whether what is posted with these appears under that user's name."""
+    def belong_to(self, user: User, api: "Api") -> bool | None:
+        """Whether what is posted with these appears under that user's name. None where GitHub does not say."""
 
 
 class Api:

@@ -1,21 +1,26 @@
 """A GitHub App: tokens for its installations, and the webhook deliveries that it missed."""
 
+import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import islice, takewhile
 
-from github3.apps import create_token
+import jwt
 from github3.session import AppBearerTokenAuth, TokenAuth
 from pydantic import AwareDatetime
 from requests.auth import AuthBase
 
 from smtriage.errors import InputError
 from smtriage.remote.api import MAX_PAGES, PAGE_SIZE, Api, parse_reply
+from smtriage.remote.failures import Refused
 from smtriage.remote.models import Delivery, Model, User
 
 MAX_DELIVERIES = MAX_PAGES * PAGE_SIZE  # the newest; past that, some catching up is better than none
 
-_JWT_SECONDS = 9 * 60  # GitHub allows ten minutes, by its own clock
+# GitHub refuses a JWT from its future, and one that lasts over ten minutes. Our clock may be a minute off either way.
+_JWT_BACKDATED_SECONDS = 60
+_JWT_SECONDS = 9 * 60
 _RENEW_BEFORE_EXPIRY = timedelta(minutes=5)
 
 
@@ -61,14 +66,18 @@ class App:
         return Api(self, patience=self._patience)
 
     def auth(self) -> AuthBase:
-        auth: AuthBase = AppBearerTokenAuth(create_token(self._key, self._id, _JWT_SECONDS), _JWT_SECONDS)
+        now = int(time.time())
+        claims = {"iss": self._id, "iat": now - _JWT_BACKDATED_SECONDS, "exp": now + _JWT_SECONDS}
+        auth: AuthBase = AppBearerTokenAuth(jwt.encode(claims, self._key, "RS256"), _JWT_SECONDS)
         return auth
 
     def renew(self) -> bool:
         return False
 
-    def belong_to(self, user: User, api: Api) -> bool:
-        return user.is_bot and user.login == self._login
+    def belong_to(self, user: User, api: Api) -> bool | None:
+        with suppress(Refused):
+            return user.is_bot and user.login == self._login
+        return None
 
     @cached_property
     def _login(self) -> str:
@@ -94,5 +103,5 @@ class _Installation:
         self._access = None
         return True
 
-    def belong_to(self, user: User, api: Api) -> bool:
+    def belong_to(self, user: User, api: Api) -> bool | None:
         return self._app.belong_to(user, api)

@@ -1,5 +1,6 @@
 """Downloads with a cap on their size, from hosts that the caller allows."""
 
+import io
 from collections.abc import Callable, Mapping
 from urllib.parse import urljoin
 
@@ -47,18 +48,18 @@ def read_capped(response: requests.Response, limit: int) -> bytes:
     """The body of a streamed response. The limit holds for what a compressed transfer expands to."""
     too_large = Refused(f"it is over the limit of {limit / MIB:g} MiB.")
     stated = response.headers.get("content-length", "")
-    body = bytearray()
+    body = io.BytesIO()  # which hands over its bytes without a copy
     with response:
         if stated.isdecimal() and int(stated) > limit:
             raise too_large
         try:
             for chunk in response.iter_content(MIB):
-                body += chunk
-                if len(body) > limit:
+                body.write(chunk)
+                if body.tell() > limit:
                     raise too_large
         except requests.RequestException as error:
             raise Unavailable("the download broke off.") from error
-    return bytes(body)
+    return body.getvalue()
 
 
 def _get(url: str, headers: Mapping[str, str]) -> requests.Response:

@@ -8,13 +8,12 @@ from urllib.parse import unquote
 from smtriage.files import Document
 from smtriage.remote.api import Api
 from smtriage.remote.download import MIB, download, origin_of
-from smtriage.remote.failures import Refused, optional
+from smtriage.remote.failures import Refused
 from smtriage.remote.models import Comment, Issue
 from smtriage.remote.repository import NAME, Repository
-from smtriage.remote.unpack import MAX_LOG_BYTES, logs_in
+from smtriage.remote.unpack import logs_in, read_attachments
 
 MARKER = "<!-- smtriage:v1 -->"  # begins each comment of ours
-MAX_ATTACHMENTS = 10
 MAX_ATTACHMENT_BYTES = 25 * MIB  # what GitHub lets anyone upload
 
 _COMMAND = re.compile(r"^ {0,3}/triage(?![\w/.-])", re.IGNORECASE | re.MULTILINE)
@@ -33,36 +32,41 @@ def asks_for_triage(comment: Comment, issue: Issue) -> bool:
     return entitled and not comment.user.is_bot and bool(_COMMAND.search(_FENCED.sub("", comment.body)))
 
 
-def issue_documents(repository: Repository, issue: Issue, notices: list[str]) -> list[Document]:
-    """The first is the report itself, with its title on line 1."""
-    texts = [Document.from_text(f"{issue.title}\n{issue.body}", f"issue-{issue.number}")]
-    texts += [
-        Document.from_text(comment.body, f"comment-{comment.id}")
+def issue_documents(
+    repository: Repository, issue: Issue, notices: list[str], delivered: Comment | None = None
+) -> list[Document]:
+    """The first is the report itself, with its title on line 1.
+
+    A webhook's comment counts even where the listing lacks it, or hides that its author is a private member.
+    """
+    comments = {delivered.id: delivered} if delivered else {}
+    comments |= {
+        comment.id: comment
         for comment in repository.comments(issue.number)
         if (issue.is_by(comment.user) and not comment.body.startswith(MARKER)) or asks_for_triage(comment, issue)
-    ]
+    }
+    texts = [Document.from_text(f"{issue.title}\n{issue.body}", f"issue-{issue.number}")]
+    texts += [Document.from_text(comments[number].body, f"comment-{number}") for number in sorted(comments)]
     return texts + _attachments(repository.api, texts, notices)
+
+
+def links_an_attachment(text: str) -> bool:
+    return bool(re.search(_ATTACHMENT_PATH, text, re.IGNORECASE))
 
 
 def _attachments(api: Api, texts: Iterable[Document], notices: list[str]) -> list[Document]:
     link = re.compile(re.escape(api.site) + _ATTACHMENT_PATH, re.IGNORECASE)
     names = {match[0]: unquote(match[1]) for text in texts for match in link.finditer(text.text)}
-    logs: list[Document] = []
-    for count, (url, name) in enumerate(names.items()):
-        if count == MAX_ATTACHMENTS or sum(len(log.data) for log in logs) > MAX_LOG_BYTES:
-            notices.append(f"Only the first {count} of {len(names)} attachments were read.")
-            break
-        with optional(f"The attachment {name} was not read", notices):
-            logs += logs_in(Document(name, api.retrying(partial(_fetch, url, api.site))))
-    return logs
+    return read_attachments([(name, partial(_logs_at, url, name, api)) for url, name in names.items()], notices)
 
 
-def _fetch(url: str, site: str) -> bytes:
-    own = origin_of(site)
+def _logs_at(url: str, name: str, api: Api) -> list[Document]:
+    own = origin_of(api.site)
     hosts = {own, own.replace("://", "://media."), *_STORAGE}  # media. is Enterprise Server's subdomain for uploads
     try:
-        return download(url, allowed=hosts.__contains__, limit=MAX_ATTACHMENT_BYTES)
+        data = api.retrying(lambda: download(url, allowed=hosts.__contains__, limit=MAX_ATTACHMENT_BYTES))
     except Refused as error:
         if error.status:
             raise Refused(f"{error} A private repository's attachments are closed to bots: paste the log.") from error
         raise
+    return logs_in(Document(name, data))

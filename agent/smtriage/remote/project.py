@@ -1,11 +1,13 @@
 """A repository's default branch in a folder, with the settings that it may choose."""
 
 import io
+import shutil
 import tarfile
 import tempfile
+import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -22,6 +24,8 @@ MAX_TREE_FILES = 200_000
 
 # The rest, such as the model and its budget, are spent on the operator's account.
 _REPOSITORY_CHOOSES = ("root", "exclude", "audit_gpus", "gpus", "facts", "github")
+_FOLDER_PREFIX = "smtriage-source-"
+_ABANDONED_SECONDS = 6 * 3600
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,20 @@ def downloaded_project(repository: Repository, operator: Settings, branch: str =
     """What cannot be downloaded or read becomes a notice, and the operator's settings stand in."""
     notices: list[str] = []
     settings, source, commit = operator, None, ""
-    with tempfile.TemporaryDirectory(prefix="smtriage-") as name:
+    with tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX) as name:
         folder = Path(name).resolve()
         with optional("The repository's source and settings were not read", notices):
             source, commit = folder, _extract(repository.tarball(branch, MAX_ARCHIVE_BYTES), folder)
             settings = _confined_settings(folder, operator)
         yield Project(settings, source, commit, tuple(notices))
+
+
+def remove_abandoned_projects() -> None:
+    """A process that is killed leaves its folders behind."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(folder)
 
 
 def _extract(tarball: bytes, folder: Path) -> str:

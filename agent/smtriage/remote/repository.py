@@ -1,14 +1,18 @@
 """The calls about one repository, each with the permission that it needs."""
 
 import re
+from contextlib import suppress
 from urllib.parse import quote
 
 from smtriage.errors import InputError
-from smtriage.remote.api import Api
+from smtriage.remote.api import Api, parse_reply
 from smtriage.remote.download import read_capped
-from smtriage.remote.models import Artifact, Comment, Issue, Job, PullRequest, User
+from smtriage.remote.failures import Refused
+from smtriage.remote.models import FAILED, Artifact, Comment, Issue, Job, PullRequest, Run, User
 
 NAME = r"[\w-]+/(?!\.\.?(?:/|$))[\w.-]+"
+
+_USUAL_LOGIN = re.compile(r"(?:github-actions|smtriage[\w-]*)\[bot\]")
 
 
 class Repository:
@@ -17,6 +21,7 @@ class Repository:
             raise InputError(f"{name!r} is not a repository's name, which has the form OWNER/NAME.")
         self.api, self.name = api, name
         self._path = f"/repos/{name}"
+        self._posted_as = ""
 
     def issue(self, number: int) -> Issue:
         return self.api.get(Issue, f"{self._path}/issues/{number}", needs="issues: read")
@@ -25,12 +30,18 @@ class Repository:
         return list(self.api.pages(Comment, f"{self._path}/issues/{number}/comments", needs="issues: read"))
 
     def is_ours(self, user: User) -> bool:
-        return self.api.credentials.belong_to(user, self.api)
+        """A proxy may pass only the repository's calls. Then the usual names count, and the one on our own post."""
+        if self._posted_as and user.login == self._posted_as:
+            return True
+        known = self.api.credentials.belong_to(user, self.api)
+        return bool(_USUAL_LOGIN.fullmatch(user.login)) if known is None else known
 
     def create_comment(self, number: int, body: str, needs: str) -> None:
         """Not retried: after an error or a lost reply the comment may exist all the same."""
         path = f"{self._path}/issues/{number}/comments"
-        self.api.request("POST", path, needs=needs, repeatable=False, json={"body": body})
+        response = self.api.request("POST", path, needs=needs, repeatable=False, json={"body": body})
+        with suppress(Refused):
+            self._posted_as = parse_reply(Comment, response).user.login
 
     def edit_comment(self, comment_id: int, body: str, needs: str) -> None:
         self.api.request("PATCH", f"{self._path}/issues/comments/{comment_id}", needs=needs, json={"body": body})
@@ -51,6 +62,14 @@ class Repository:
     def open_pull_requests(self, owner: str, branch: str) -> list[PullRequest]:
         path = f"{self._path}/pulls"
         return list(self.api.pages(PullRequest, path, needs="pull-requests: read", head=f"{owner}:{branch}"))
+
+    def failed_runs(self, pull_request: int) -> list[Run]:
+        """Of its last commit: the newest run of each workflow, where that failed."""
+        head = self.api.get(PullRequest, f"{self._path}/pulls/{pull_request}", needs="pull-requests: read").head
+        path = f"{self._path}/actions/runs"
+        runs = self.api.pages(Run, path, needs="actions: read", key="workflow_runs", head_sha=head.sha)
+        newest = {run.workflow_id: run for run in sorted(runs, key=lambda run: run.id)}
+        return [run for run in newest.values() if run.conclusion in FAILED]
 
     def jobs(self, run_id: int) -> list[Job]:
         return list(self.api.pages(Job, f"{self._path}/actions/runs/{run_id}/jobs", needs="actions: read", key="jobs"))

@@ -25,7 +25,7 @@ class Token:
 
     def __init__(self, token: str) -> None:
         self._token = token.strip()
-        self._login: str | None = None
+        self._login = ""
 
     def auth(self) -> AuthBase | None:
         return TokenAuth(self._token) if self._token else None
@@ -33,18 +33,18 @@ class Token:
     def renew(self) -> bool:
         return False
 
-    def belong_to(self, user: User, api: Api) -> bool:
+    def belong_to(self, user: User, api: Api) -> bool | None:
         if user.login == _WORKFLOW:
             return True
         self._login = self._login or _holder(api)
-        return user.login == self._login
+        return user.login == self._login if self._login else None
 
 
 def _holder(api: Api) -> str:
     with suppress(Refused):
-        return api.get(User, "/user").login or _WORKFLOW
+        return api.get(User, "/user").login
     # /user is for people. Only GraphQL tells an App's token whose it is.
     with suppress(Refused):
         reply = parse_reply(_Viewer, api.request("POST", "/graphql", json={"query": "{viewer{login}}"}))
         return reply.data.viewer.login.removesuffix("[bot]") + "[bot]"
-    return _WORKFLOW
+    return ""

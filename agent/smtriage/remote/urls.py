@@ -39,10 +39,6 @@ class Fetched:
     notices: list[str]
 
 
-def is_url(text: str) -> bool:
-    return text.strip().lower().startswith(("https://", "http://"))
-
-
 def parse_url(url: str) -> Address:
     match = _URL.fullmatch(url.strip())
     if not match:

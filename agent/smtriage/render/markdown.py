@@ -1,6 +1,7 @@
 """A diagnosis as GitHub's Markdown: `diagnose --format markdown`, and the body of the bot's comment."""
 
 import re
+from itertools import groupby
 from urllib.parse import quote
 
 from smtriage.gates import Gate
@@ -29,6 +30,7 @@ _GITHUB = re.compile(r"^https://(www\.)?github\.com/")
 
 def render_markdown(diagnosis: Diagnosis, permalink: str | None = None) -> str:
     """`permalink` is the address that a gate's path is put after, such as https://github.com/OWNER/NAME/blob/COMMIT."""
+    gates = gate_list(diagnosis.gates, permalink)
     parts = [
         f"### {headline(diagnosis)}",
         prose(diagnosis.summary),
@@ -36,7 +38,7 @@ def render_markdown(diagnosis: Diagnosis, permalink: str | None = None) -> str:
         section("Evidence", evidence_block(diagnosis.evidence)),
         f"First to fail: {code(diagnosis.first_worker)}" if diagnosis.first_worker else "",
         section("What to do", numbered(map(prose, diagnosis.steps[:MAX_ITEMS]))),
-        section("Gates", gate_list(diagnosis.gates, permalink)),
+        folded("Gates that may be involved", gates) if diagnosis.cause == "unknown" else section("Gates", gates),
         patch_block(diagnosis.patch),
         section("Still missing", bullets(map(prose, diagnosis.missing[:MAX_ITEMS]))),
         section("Corrections", bullets(_corrections(diagnosis))),
@@ -53,7 +55,8 @@ def render_markdown(diagnosis: Diagnosis, permalink: str | None = None) -> str:
 
 def headline(diagnosis: Diagnosis) -> str:
     where = f" on {prose(device_of(diagnosis))}" if diagnosis.arch else ""
-    return f"{code(diagnosis.cause)}{where}: {diagnosis.certainty}"
+    certainty = "too little to say" if diagnosis.cause == "unknown" else diagnosis.certainty
+    return f"{code(diagnosis.cause)}{where}: {certainty if diagnosis.failure_seen else 'no failure found'}"
 
 
 def device_of(diagnosis: Diagnosis) -> str:
@@ -67,7 +70,12 @@ def evidence_block(evidence: tuple[Evidence, ...]) -> str:
 
 
 def gate_list(gates: tuple[Gate, ...], permalink: str | None = None) -> str:
-    items = [f"{_place(gate, permalink)} ({gate.verdict}): {prose(gate.reason)}" for gate in gates[:MAX_GATES]]
+    """Neighbours with the same reason share a line."""
+    items = []
+    for (path, verdict, reason), alike in groupby(gates[:MAX_GATES], lambda g: (g.path, g.verdict, g.reason)):
+        first, *rest = alike
+        places = [_place(f"{path}:", first, permalink), *(_place("", gate, permalink) for gate in rest)]
+        items.append(f"{', '.join(places)} ({verdict}): {prose(reason)}")
     if len(gates) > MAX_GATES:
         items.append(f"{len(gates) - MAX_GATES} more, which `smtriage audit` lists")
     return bullets(items)
@@ -97,8 +105,8 @@ def notes(notices: tuple[str, ...]) -> str:
     return section("Notes", bullets([*map(prose, notices[:MAX_ITEMS]), *more]))
 
 
-def _place(gate: Gate, permalink: str | None) -> str:
-    label = f"{gate.path}:{gate.line}"
+def _place(prefix: str, gate: Gate, permalink: str | None) -> str:
+    label = f"{prefix}{gate.line}"
     if not permalink:
         return code(label)
     lines = f"L{gate.line}" if gate.end_line == gate.line else f"L{gate.line}-L{gate.end_line}"

@@ -19,11 +19,11 @@ _FINDINGS = 20
 
 
 def diagnosis_message(diagnosis: Diagnosis) -> Message:
-    verdict = f"{diagnosis.cause} ({diagnosis.certainty})" if diagnosis.failure_seen else "No failure found"
+    verdict = f"{diagnosis.cause} ({diagnosis.certainty})"
     device = f" on {diagnosis.gpu} ({diagnosis.arch})" if diagnosis.gpu else f" on {diagnosis.arch}"
     evidence = "\n".join(map(_quoted, diagnosis.evidence[:_EVIDENCE_LINES]))
     return message(
-        f"{verdict}: {MEANINGS[diagnosis.cause]}" if diagnosis.failure_seen else verdict,
+        f"{verdict}: {MEANINGS[diagnosis.cause]}",
         paragraph(text(verdict + (device if diagnosis.arch else ""), "bold", limit=150)),
         paragraph(*prose(diagnosis.summary)),
         *([_heading("Evidence"), code(evidence)] if evidence else []),

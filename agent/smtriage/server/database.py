@@ -43,7 +43,7 @@ def database_url() -> sa.URL:
 class Database:
     def __init__(self, url: sa.URL) -> None:
         self.url = url
-        is_sqlite = url.drivername == "sqlite"
+        self.is_sqlite = is_sqlite = url.drivername == "sqlite"
         self._insert = sqlite.insert if is_sqlite else postgresql.insert
         patience = {"timeout": 30} if is_sqlite else {"connect_timeout": 5}
         self._engine = sa.create_engine(url, pool_pre_ping=True, connect_args=patience)

@@ -42,7 +42,10 @@ class Door(ABC):
 
     @abstractmethod
     def work(self, task: Task, settings: Settings, spend: Spend) -> None:
-        """On a worker. It runs again after a crash, and later if it raises Unavailable."""
+        """On a worker. It runs again after a crash, and later if it raises Unavailable.
+
+        That later attempt finds what this one added to the payload, and so need not pay a model again.
+        """
 
     def catch_up(self) -> None:
         """Enqueue what was sent while no server listened, where the sender can tell."""

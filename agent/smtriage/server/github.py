@@ -13,7 +13,10 @@ from starlette.responses import PlainTextResponse, Response
 
 from smtriage.errors import InputError
 from smtriage.github import Answer, Event, parse_event, prepare, publish
+from smtriage.github.on_issue import is_small_talk
+from smtriage.github.on_run import pull_request_from_fork
 from smtriage.remote.access import Access
+from smtriage.remote.models import PullRequest
 from smtriage.remote.project import downloaded_project
 from smtriage.server.door import Door, Enqueue, Spend, Task
 from smtriage.server.journal import log
@@ -46,18 +49,20 @@ class GitHubDoor(Door):
     def work(self, task: Task, settings: Settings, spend: Spend) -> None:
         event = Event.model_validate(task.payload["event"])
         repository = self._access.repository(event.repository.full_name, event.installation)
-        if "answer" in task.payload:
-            answer = Answer.model_validate(task.payload["answer"])
-        else:
-            with downloaded_project(repository, settings, event.repository.default_branch) as project:
-                answer = prepare(event, repository, project)
+        if event.run and not event.number:
+            # With no pull request there is nowhere to report. A fork's is answered in that thread's turn.
+            if number := pull_request_from_fork(event.run, repository):
+                self._put(f"{task.id}/pull", event.model_copy(update={"pull_request": PullRequest(number=number)}))
+            return
+        if event.issue and event.kind != "command" and is_small_talk(event.issue, repository, settings):
+            log("answered", id=task.id, comment="silent", causes=(), tokens=0)
+            return
+        earlier = Answer.model_validate(task.payload["answer"]) if "answer" in task.payload else None
+        source = downloaded_project(repository, settings, event.repository.default_branch)
+        answer = prepare(event, repository, source, earlier)
+        if answer is not earlier:
             spend(answer.tokens)
-            if answer.number != event.number:
-                # Only now is the pull request of a fork's run known. Its comment is written in that thread's turn.
-                payload = task.payload | {"answer": answer.model_dump(mode="json")}
-                moved = {"id": f"{task.id}/post", "thread": f"{task.account}#{answer.number}", "payload": payload}
-                self._enqueue(task.model_copy(update=moved))
-                return
+            task.payload["answer"] = answer.model_dump(mode="json")
         outcome = publish(answer, repository)
         log("answered", id=task.id, comment=outcome.action, causes=answer.causes, tokens=answer.tokens)
         for notice in (*answer.notices, *outcome.notices):
@@ -83,12 +88,9 @@ class GitHubDoor(Door):
             return PlainTextResponse(str(error), 400)
         if not event or event.kind == "pull-request":  # checking one needs a checkout, which is the Action's
             return PlainTextResponse("Nothing to do.")
-        task = Task(
-            door=self.name,
-            id=headers.get("x-github-delivery", "")[:100] or hashlib.sha256(body).hexdigest(),
-            thread=event.thread,
-            account=event.repository.full_name.lower(),
-            payload={"event": event.model_dump(mode="json")},
-        )
-        self._enqueue(task)
+        self._put(headers.get("x-github-delivery", "")[:100] or hashlib.sha256(body).hexdigest(), event)
         return PlainTextResponse("Queued.", 202)
+
+    def _put(self, task_id: str, event: Event) -> None:
+        account, payload = event.repository.full_name.lower(), {"event": event.model_dump(mode="json")}
+        self._enqueue(Task(door=self.name, id=task_id, thread=event.thread, account=account, payload=payload))

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
@@ -37,6 +38,8 @@ class Queue:
 
     def start(self, database: Database, server: str, doors: Iterable[Door]) -> None:
         self._database, self._doors = database, {door.name: door for door in doors}
+        # SQLite's waiting writers sleep and try again in no order, so that in a burst some would lose for seconds.
+        self._turn: AbstractContextManager[object] = threading.Lock() if database.is_sqlite else nullcontext()
         DBOS(
             config={
                 "name": "smtriage",
@@ -60,6 +63,7 @@ class Queue:
     def put(self, task: Task, delay: float | None = None) -> None:
         """Returns once the task is stored. One whose id is already known is dropped."""
         with (
+            self._turn,
             SetWorkflowID(f"{task.door}:{task.id}:{task.attempt}"),
             SetEnqueueOptions(queue_partition_key=task.thread, delay_seconds=delay),
         ):

@@ -44,7 +44,9 @@ class SlackDoor(Door):
 
     def work(self, task: Task, settings: Settings, spend: Spend) -> None:
         question = Question.model_validate(task.payload)
-        reply(question, answer(question, settings, spend))
+        if "answer" not in task.payload:
+            task.payload["answer"] = answer(question, settings, spend)
+        reply(question, task.payload["answer"])
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[None]:

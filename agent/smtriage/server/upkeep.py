@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from smtriage.errors import InputError
+from smtriage.remote.project import remove_abandoned_projects
 from smtriage.server.database import Database
 from smtriage.server.door import Door
 from smtriage.server.journal import log
@@ -37,7 +38,7 @@ class Peers:
 @contextmanager
 def keeping_up(peers: Peers, queue: Queue, doors: Iterable[Door]) -> Iterator[None]:
     stopped = threading.Event()
-    chores = [(peers.beat, _BEAT_SECONDS), (queue.prune, _PRUNE_SECONDS)]
+    chores = [(peers.beat, _BEAT_SECONDS), (queue.prune, _PRUNE_SECONDS), (remove_abandoned_projects, _PRUNE_SECONDS)]
     chores += [(door.catch_up, _CATCH_UP_SECONDS) for door in doors]
     for chore, seconds in chores:
         threading.Thread(target=_repeat, args=(chore, seconds, stopped), daemon=True).start()

@@ -43,6 +43,8 @@ def answer(question: Question, settings: Settings, spend: Callable[[int], None])
         if not (diagnosis := _diagnosis(question, settings)):
             return note_message("There is no log here", *_USAGE)
         spend(diagnosis.tokens)
+        if not diagnosis.failure_seen:
+            return note_message("I found no failure in that", _NO_FAILURE, *diagnosis.notices)
         return diagnosis_message(diagnosis)
     except InputError as error:
         return note_message("I could not do that", str(error))
@@ -82,8 +84,6 @@ def _diagnosis(question: Question, settings: Settings) -> Diagnosis | None:
             raise InputError("\n".join(notices))
         return None
     diagnosis = Diagnostician.prepare(settings=settings).together(logs, presumed_gpu=gpu)
-    if not diagnosis.failure_seen:
-        notices.append(_NO_FAILURE)
     return replace(diagnosis, notices=(*notices, *diagnosis.notices))
 
 

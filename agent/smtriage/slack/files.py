@@ -1,18 +1,16 @@
 """A message's attached files, as logs."""
 
 import re
+from functools import partial
 
 from slack_sdk.errors import SlackApiError
 
 from smtriage.errors import InputError
 from smtriage.files import Document
 from smtriage.remote.download import MIB, download, origin_of
-from smtriage.remote.failures import optional
-from smtriage.remote.unpack import MAX_LOG_BYTES, logs_in
+from smtriage.remote.unpack import MAX_LOG_BYTES, logs_in, read_attachments
 from smtriage.slack.question import File
 from smtriage.slack.reply import web_client
-
-MAX_FILES = 10
 
 _SLACK_ORIGIN = re.compile(r"https://(?:[\w-]+\.)*(?:slack\.com|slack-files\.com|slack-gov\.com)")
 _NO_LOG = "it is empty or holds no text. Attach the log itself: plain, compressed, or in a zip or tar archive."
@@ -20,18 +18,13 @@ _NO_ACCESS = "Slack did not hand it over. The app needs the scope `files:read`, 
 
 
 def attached_logs(files: tuple[File, ...], notices: list[str]) -> list[Document]:
-    """Each file that is left out gets a notice that says why."""
-    logs: list[Document] = []
-    for count, file in enumerate(files):
-        if count == MAX_FILES or sum(len(log.data) for log in logs) > MAX_LOG_BYTES:
-            notices.append(f"Only the first {count} of {len(files)} files were read.")
-            break
-        with optional(f"{file.name or 'A file'} was not read", notices):
-            logs += _logs_in(file if file.url else _looked_up(file))
-    return logs
+    return read_attachments([(file.name or file.id or "", partial(_logs_in, file)) for file in files], notices)
 
 
 def _logs_in(file: File) -> list[Document]:
+    if not web_client().token:
+        raise InputError("the server has no SLACK_BOT_TOKEN. Paste the part of the log that has the error.")
+    file = file if file.url else _looked_up(file)
     if (file.mimetype or "").startswith(("image/", "video/", "audio/", "application/pdf")):
         raise InputError(_NO_LOG)
     if (file.size or 0) > MAX_LOG_BYTES:

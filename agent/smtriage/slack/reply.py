@@ -24,7 +24,7 @@ def reply(question: Question, message: Message) -> None:
 
 
 def _send(question: Question, message: Message) -> None:
-    if question.channel:
+    if question.channel and web_client().token:
         try:
             _post_in_thread(question, message)
             return
@@ -32,7 +32,9 @@ def _send(question: Question, message: Message) -> None:
             # A shortcut works in any conversation, also one that we were never invited to.
             if not question.response_url:
                 raise
-    _respond(question.response_url or "", message)
+    if not question.response_url:
+        raise Refused("a mention cannot be answered without SLACK_BOT_TOKEN.")
+    _respond(question.response_url, message)
 
 
 def _post_in_thread(question: Question, message: Message) -> None:
