@@ -66,6 +66,12 @@ LEFT_TO_A_PERSON = {
         "FROM nvidia/cuda:12.8.0\n" + "RUN x\n" * 9 + "ENV ARCHS='10.0a'",
         "sm_103",
     ),
+    "the enum lacks a member": (
+        "a.cc",
+        "enum class Sm { Sm90, Sm100 };\nvoid f(Sm sm) { CHECK(sm == Sm::Sm100); }",
+        "sm_103",
+    ),
+    "a range over suffixes": ("a.py", "assert Arch.sm_100 <= arch <= Arch.sm_100f", "sm_103"),
     "nvcc takes one -arch": ("Makefile", "FLAGS = -arch=sm_100a", "sm_103"),
     "one value is no list": ("a.py", "compile(k, target='sm_100a')", "sm_103"),
 }

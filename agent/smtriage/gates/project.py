@@ -24,6 +24,7 @@ class Project:
         self.sources = list(sources)
         self.paths = {source.document.path for source in self.sources}
         self._products = {name.lower() for name in hardware.names if len(name) > 3}
+        self._declared: dict[str, bool] = {}
         self._learned: dict[str, list[Source]] = defaultdict(list)
 
     def learn(self, name: str, source: Source) -> None:
@@ -36,6 +37,13 @@ class Project:
 
     def is_defined(self, name: str, source: Source) -> bool:
         return name in self._exported or bool(source.definitions(name))
+
+    def declares(self, member: str) -> bool:
+        """Whether the tree has an enum member or a constant of this name."""
+        if member not in self._declared:
+            pattern = re2.compile(rf"(?m)(?:^|[ \t{{]){member}\s*(?:=[^=]|[,}}]|$)".encode("ascii", "replace"))
+            self._declared[member] = any(member in one.text and pattern.search(one.code) for one in self.sources)
+        return self._declared[member]
 
     def adds_suffix_to(self, variable: str | None) -> bool:
         """Whether a build script that reads this list turns 10.0 into 100a."""

@@ -24,6 +24,9 @@ def propose(inquiry: Inquiry, ruling: Ruling) -> list[Edit]:
     if ruling.rule == "enum-range":
         return list(dict.fromkeys(_compare_majors(site.condition)))
     deciding = inquiry.deciding(site.condition, site.source)
+    members = {part.name for leaf, _ in deciding for part in leaf.walk() if in_symbol(part.name)}
+    if any(inquiry.project.declares(name) > inquiry.project.declares(inquiry.twin(name)) for name in members):
+        return []  # the tree's own enum has no member for the GPU yet
     # `a || b` that both hold for the sibling alone each get their twin; the proof catches any excess.
     edits = [list(_Widener(inquiry, site).widen(leaf, parent)) for leaf, parent in deciding]
     return [edit for group in edits for edit in group] if all(edits) else []
@@ -113,6 +116,9 @@ class _Widener:
         if leaf.op in ("==", "!=", "chain", *ORDERINGS) and op in self.source.operators:
             sides = leaf.args[-1].args if leaf.op == "chain" else leaf.args
             for subject, bound in (sides, sides[::-1]):
+                # A range over an enum spans its suffixes, and equality with one member would not.
+                if leaf.op not in ("==", "!=") and bound.op == "attr" and in_symbol(bound.name):
+                    return None
                 if value := self._value_for_gpu(bound):
                     return f"{subject.text} {op} {value}"
         twin = self.inquiry.twin(leaf.text)
