@@ -36,7 +36,7 @@ def examples():
                 yield pytest.param(command, shown, id=f"{page.name}: {command[:60]}")
 
 
-@pytest.mark.parametrize(("command", "shown"), examples())
+@pytest.mark.parametrize(("command", "shown"), list(examples()))
 def test_a_command_prints_what_the_docs_show(command, shown):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     result = subprocess.run(
