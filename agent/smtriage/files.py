@@ -17,7 +17,7 @@ from smtriage.git import git
 MAX_TEXT_BYTES = 32 * 2**20
 
 # One U+FFFD for each bad byte, so that offsets in the text are those of the lossless decoding that edits use.
-codecs.register_error("bytewise", lambda error: ("\ufffd", error.start + 1))  # type: ignore[attr-defined]
+codecs.register_error("bytewise", lambda error: ("\ufffd", error.start + 1))
 
 
 @dataclass(frozen=True)
