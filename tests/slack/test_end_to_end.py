@@ -132,6 +132,12 @@ def test_a_shortcut_where_we_are_not_invited_is_answered_privately(slack, ask):
     [
         ("job é.log", LOG.replace("\n", "\r\n").encode("utf-16"), {}, VERDICT),
         ("job.log.gz", gzip.compress(LOG.encode()), {}, VERDICT),
+        (
+            "long.log.gz",
+            gzip.compress(b"INFO decoded a batch\n" * 2**16) * 100 + gzip.compress(LOG.encode()),
+            {},
+            VERDICT,
+        ),
         ("logs.zip", zipped({"job.log": LOG}), {}, VERDICT),
         ("shot.png", b"\x89PNG\0", {"mimetype": "image/png"}, "shot.png was not read: it is empty or holds no text"),
         ("recipe.txt", b"Two eggs and flour.", {}, "Send the part of the log that has the error"),

@@ -27,16 +27,30 @@ def read_attachments(attachments: Sequence[Attachment], notices: list[str]) -> l
     return logs
 
 
+def holds_text(download: Document) -> bool:
+    """From the start of each file in it, so that the log reader can then stream what would not fit in memory."""
+    files = Unpacker(download.path, len(download.data)).files(download.path, _stream(download))
+    return any(_is_text(Document(name, stream.read(io.DEFAULT_BUFFER_SIZE))) for name, stream in files)
+
+
 def logs_in(download: Document) -> list[Document]:
     """Opened here, so that a bad archive costs a note and not the diagnosis. Pictures and the like are left out."""
     unpacker, left = Unpacker(download.path, len(download.data)), MAX_LOG_BYTES
-    files, whole = [], io.BufferedReader(io.BytesIO(download.data))
+    files, whole = [], _stream(download)
     for name, stream in unpacker.files(download.path, whole):
         files.append(download if stream is whole else Document(name, stream.read(left + 1)))
         left -= len(files[-1].data)
         if left < 0:
             raise InputError(f"it expands past the limit of {MAX_LOG_BYTES // MIB} MiB.")
-    logs = [file for file in files if file.data and not file.data.isspace() and not file.is_binary]
+    logs = list(filter(_is_text, files))
     if unpacker.damaged and not logs:
         raise InputError("the archive is damaged or encrypted.")
     return logs
+
+
+def _stream(download: Document) -> io.BufferedReader:
+    return io.BufferedReader(io.BytesIO(download.data))
+
+
+def _is_text(file: Document) -> bool:
+    return bool(file.data) and not file.data.isspace() and not file.is_binary

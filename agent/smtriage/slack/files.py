@@ -8,7 +8,7 @@ from slack_sdk.errors import SlackApiError
 from smtriage.errors import InputError
 from smtriage.files import Document
 from smtriage.remote.download import MIB, download, origin_of
-from smtriage.remote.unpack import MAX_LOG_BYTES, logs_in, read_attachments
+from smtriage.remote.unpack import MAX_LOG_BYTES, holds_text, read_attachments
 from smtriage.slack.question import File
 from smtriage.slack.reply import web_client
 
@@ -36,9 +36,9 @@ def _logs_in(file: File) -> list[Document]:
     # To someone who may not see a file, Slack sends its sign-in page with status 200.
     if data[:15].lower() == b"<!doctype html>" and len(data) != file.size:
         raise InputError(_NO_ACCESS)
-    if not (logs := logs_in(Document(file.name or "file", data))):
+    if not holds_text(log := Document(file.name or "file", data)):
         raise InputError(_NO_LOG)
-    return logs
+    return [log]
 
 
 def _looked_up(file: File) -> File:
