@@ -14,6 +14,7 @@ pytestmark = pytest.mark.integration
 
 ROOT = Path(__file__).parents[2]
 SOURCE = "__global__ void fill(int* p) { *p = 1; }\nint main() { fill<<<1, 1>>>(nullptr); }\n"
+NESTED = "__global__ void nested(int* p) { fill<<<1, 1>>>(p); }\n"  # which links NVIDIA's device runtime in
 
 
 def cases(name):
@@ -40,7 +41,9 @@ def test_builds_get_the_verdict_of_an_h100_bare_and_in_a_wheel(case, nvcc, write
 
 
 @pytest.mark.parametrize("case", cases("h200-links.jsonl"), ids=lambda case: f"{case['compile']} | {case['link']}")
-def test_linked_programs_get_the_verdict_of_an_h200(case, nvcc):
+def test_linked_programs_get_the_verdict_of_an_h200(case, nvcc, write):
+    if case.get("launches_from_device"):
+        write("k.cu", SOURCE + NESTED)
     nvcc(f"{case['compile']} k.cu -o k.o")
     nvcc(f"{case['link']} k.o -o program")
     assert [binary.runs for binary in audit("program", gpu=case["device"]).binaries] == [

@@ -78,6 +78,16 @@ def test_the_driver_links_relocatable_code_again_only_if_it_can_load_every_part(
 
 
 @pytest.mark.parametrize(
+    ("linked", "own", "gpu", "runs"), [("sm_80", "sm_80 compute_80", "B300", "yes"), ("", "compute_90", "T4", "no")]
+)
+def test_the_device_runtime_decides_nothing(linked, own, gpu, runs):
+    parts = fatbin(own) + fatbin("sm_75 sm_80 sm_103 compute_121")
+    modules = b"def _1_k_cu\0def _2_cuda_device_runtime_cu\0"
+    data = elf({"__nv_module_id": modules, ".nv_fatbin": fatbin(linked), "__nv_relfatbin": parts})
+    assert judged(data, gpu).runs == runs
+
+
+@pytest.mark.parametrize(
     ("name", "data", "targets"),
     [
         ("k.cubin", cubin("sm_100"), "sm_100"),

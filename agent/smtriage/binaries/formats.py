@@ -17,7 +17,9 @@ MAX_MEMBERS = 100_000
 _ARCHIVE = b"!<arch>\n"
 _MEMBER_HEADER = re.compile(rb".{48}(\d[\d ]{9})`\n", re.DOTALL)
 _MEMBER_HEADER_BYTES = 60
-_LOADED, _RELOCATABLE = ".nv_fatbin", "__nv_relfatbin"
+_LOADED, _RELOCATABLE, _MODULES = ".nv_fatbin", "__nv_relfatbin", "__nv_module_id"
+_MODULE_NAME = re.compile(rb"def ([^\0]*)")
+_MOST_NAMES_BYTES = 2**22
 _LARGEST_PADDING = 63
 _BINARY_NAME = re.compile(r"\.(?:so(?:\.\d+)*|a|o|cubin|fatbin)$", re.IGNORECASE)
 _LINKER_SCRIPT = re.compile(rb"GNU ld script|^(?:INPUT|GROUP) ?\(", re.MULTILINE)
@@ -58,12 +60,20 @@ def _read_elf(window: Window) -> Code:
         return read_cubin(file)
     # The whole file is searched, since some libraries keep fatbins in sections of their own.
     fatbins = list(find_fatbins(window))
-    sections = file.sections(_LOADED, _RELOCATABLE)
-    inside = [(name, found) for name, section in sections for found in _filling(section, fatbins)]
-    relocatable = {found for name, found in inside if name == _RELOCATABLE and found.images}
+    sections = file.sections(_LOADED, _RELOCATABLE, _MODULES)
+    inside = [(name, found) for name, section in sections if name != _MODULES for found in _filling(section, fatbins)]
+    parts = [found for name, found in inside if name == _RELOCATABLE]
+    relocatable = set(parts)
     loaded = [found for found in fatbins if found.images and found not in relocatable]
-    parts = frozenset().union(*(found.images for found in relocatable))
-    return Code(Counter(_after_device_link(loaded, relocatable)), parts, linked=file.is_linked)
+    modules = next((section.head(_MOST_NAMES_BYTES) for name, section in sections if name == _MODULES), b"")
+    containers = _after_device_link(loaded, _own(parts, _MODULE_NAME.findall(modules)))
+    return Code(Counter(containers), frozenset().union(*(found.images for found in parts)), linked=file.is_linked)
+
+
+def _own(parts: list[Fatbin], names: list[bytes]) -> set[Fatbin]:
+    """Less NVIDIA's device runtime, which the linker adds. It is built for every GPU, and so decides nothing."""
+    named = zip(parts, names, strict=True) if len(parts) == len(names) > 1 else ((part, b"") for part in parts)
+    return {part for part, name in named if part.images and b"cuda_device_runtime" not in name}
 
 
 def _after_device_link(loaded: list[Fatbin], relocatable: set[Fatbin]) -> list[Container]:

@@ -89,7 +89,8 @@ def _loads(image: Image, arch: Arch) -> bool | None:
 
 
 def _through(loaded: Counter[Image], total: int, ptx: Version | None, driver: str | None) -> str:
-    share = "It runs" if loaded.total() == total else f"{loaded.total():,} of its {total:,} fatbins run"
+    count = loaded.total()
+    share = "It runs" if count == total else f"{count:,} of its {total:,} fatbins {'runs' if count == 1 else 'run'}"
     compiler = f"driver {driver} or later compiles" if driver else "is newer than every known driver"
     return f"{share} as {listed(loaded)}" + (f", in PTX {ptx}, which {compiler}" if ptx else "")
 
