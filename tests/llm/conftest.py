@@ -12,6 +12,6 @@ def ask(write, monkeypatch):
         write("job.log", log)
         with ScriptedModel(*steps) as model:
             monkeypatch.setenv("OPENAI_BASE_URL", model.env["OPENAI_BASE_URL"])
-            return smtriage.diagnose("job.log", model="scripted", **options), model.requests
+            return smtriage.diagnose("job.log", model="scripted", **options), model.chats
 
     return ask

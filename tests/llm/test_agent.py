@@ -7,6 +7,7 @@ import pytest
 from smtriage import InputError
 from smtriage.triage.diagnosis import Evidence
 from tests.llm.cases import GATE, GATE_LINE, UNSEEN, UNSEEN_LINE, UNSEEN_NUMBER, solved
+from tests.support.loopback import Reply
 from tests.support.scripted_model import ScriptedModel, call, completion, failure, tool_call, verdict
 
 STALE_PLAYBOOK = """\
@@ -68,6 +69,19 @@ def test_a_model_that_lies_is_corrected_in_every_sentence(ask):
     assert len(diagnosis.corrections) == 3
 
 
+def test_advice_that_rests_on_a_lie_goes_with_it(ask):
+    steps = ["Add sm_120 to the roster.", "Set TORCH_CUDA_ARCH_LIST=12.0.", "Set QUOKKA_ANY_CHIP=1."]
+    diagnosis, _ = ask(UNSEEN, solved(summary="The roster lacks sm_120, and B300 is sm_120.", steps=steps))
+
+    assert (diagnosis.decided_by, diagnosis.steps) == ("model", ("Set QUOKKA_ANY_CHIP=1.",))
+    assert "sm_120" not in diagnosis.summary
+
+
+def test_a_lie_about_another_gpu_costs_no_advice(ask):
+    diagnosis, _ = ask(UNSEEN, solved(steps=["H100 is sm_80.", "Remove sm_80 from the roster."]))
+    assert diagnosis.steps == ("H100 is sm_90.", "Remove sm_80 from the roster.")
+
+
 def test_a_lie_about_this_gpu_is_corrected_under_its_name(ask):
     diagnosis, _ = ask(UNSEEN, solved(steps=["This GPU is sm_120.", "Add this GPU to the roster."]))
     assert diagnosis.steps == ("B300 is sm_103.", "Add this GPU to the roster.")
@@ -103,6 +117,13 @@ def test_a_gate_that_the_rules_dispute_and_no_source_shows_is_only_possible(ask)
 ANSWER = json.dumps({"cause": "gate-excludes-arch", "summary": "Left out.", "evidence": [{"text": UNSEEN_LINE}]})
 
 
+def streamed(*deltas):
+    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
+    events = [json.dumps(chunk | {"choices": [{"index": 0, "delta": delta}]}) for delta in deltas]
+    body = "".join(f"data: {event}\r\n\r\n" for event in (*events, "[DONE]"))
+    return Reply(body=f": keep-alive\r\n\r\n{body}".encode(), headers={"Content-Type": "text/event-stream"})
+
+
 @pytest.mark.parametrize(
     "reply",
     [
@@ -113,6 +134,15 @@ ANSWER = json.dumps({"cause": "gate-excludes-arch", "summary": "Left out.", "evi
         completion(tool_call("search_log", {"pattern": "x"}), tool_call("Verdict", ANSWER)),
         completion(tool_call("Verdict", ANSWER) | {"id": None}),
         solved(gpu=None, arch="", steps=None, playbook="null", schema=1, decided_by="rules"),
+        solved(cause="Gate_Excludes_Arch", certainty="high", arch=103),
+        solved(evidence=UNSEEN_LINE, steps="[Optional] Add it to quokka.cfg."),
+        solved(evidence=json.dumps([{"quote": UNSEEN_LINE, "line": "402-403"}])),
+        completion(tool_call("Verdict", "") | {"function": {"name": "Verdict", "arguments": json.loads(ANSWER)}}),
+        streamed({"role": "assistant"}, {"content": ANSWER[:20]}, {"content": ANSWER[20:]}),
+        streamed(
+            {"role": "assistant", "tool_calls": [tool_call("Verdict", ANSWER[:20]) | {"index": 0}]},
+            {"tool_calls": [{"index": 0, "function": {"arguments": ANSWER[20:]}}]},
+        ),
     ],
 )
 def test_a_verdict_is_read_in_the_forms_that_endpoints_give_it(ask, reply):
@@ -123,8 +153,11 @@ def test_a_verdict_is_read_in_the_forms_that_endpoints_give_it(ask, reply):
 @pytest.mark.parametrize("call_id", ["call_0", "", None])
 def test_tool_calls_need_no_distinct_ids(ask, call_id):
     search = completion(tool_call("search_log", {"pattern": "roster"}) | {"id": call_id})
-    diagnosis, requests = ask(UNSEEN, search, search, solved())
+    malformed = completion(tool_call("search_log", "{") | {"id": call_id})
+    diagnosis, requests = ask(UNSEEN, search, search, malformed, solved())
+
     assert (diagnosis.decided_by, requests[2].text.count(UNSEEN_LINE)) == ("model", 2)
+    assert "malformed" in requests[3].last
 
 
 def test_it_runs_for_a_caller_that_has_an_event_loop(ask):
@@ -187,5 +220,5 @@ def test_the_installed_command_talks_to_a_named_model_and_to_nobody_else(smtriag
         )
 
     assert (done.returncode, json.loads(done.stdout)["decided_by"]) == (0, "model")
-    assert model.paths == {"/v1/chat/completions"}
+    assert {request.path for request in model.requests} == {"/v1/chat/completions"}
     assert "Warning" not in done.stderr

@@ -17,13 +17,15 @@ from tests.llm.cases import GATE, GATE_LINE
 pytestmark = pytest.mark.integration
 
 MODEL = Path(__file__).parents[2] / ".tools" / "small-model.gguf"
-# Tokens for one tool and a short verdict, since the model rambles if it may; and time for the slowest machine.
-SETTINGS = Settings(budget=Budget(tokens=4100, seconds=1800))
+# The work is bounded by calls and tokens, never by the clock. The model rambles if it may.
+SETTINGS = Settings(budget=Budget(calls=2, seconds=10**6))
+LONGEST_REPLY = 40
 
 
 @pytest.fixture
 def run(write, workspace, monkeypatch):
     """Serve the model with a context of this size, and diagnose with it. Gives the answer and the transcript."""
+    monkeypatch.setattr("smtriage.llm.meter._LONGEST_REPLY", LONGEST_REPLY)
 
     def run(context):
         write("job.log", GATE)
@@ -43,18 +45,17 @@ def run(write, workspace, monkeypatch):
 
 
 def wait_until_healthy(server, url):
-    for _ in range(600):
-        assert server.poll() is None, "llama-server ended"
-        with suppress(OSError), urlopen(url, timeout=5):
+    while server.poll() is None:
+        with suppress(OSError), urlopen(url):
             return
         time.sleep(0.1)
-    pytest.fail("llama-server did not come up")
+    pytest.fail("llama-server ended")
 
 
 def test_a_real_model_calls_the_tools_and_does_no_harm(run):
     answer, transcript = run(context=8192)
 
-    assert transcript["ending"] in ("accepted", "rejected", "out-of-tokens")
+    assert transcript["ending"] in ("accepted", "rejected", "out-of-calls")
     assert [message["role"] for message in transcript["messages"][2:5]] == ["assistant", "tool", "assistant"]
     assert answer.tokens == transcript["tokens"] > 1000
     assert answer.arch == "sm_103"

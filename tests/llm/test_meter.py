@@ -1,5 +1,6 @@
 """Budgets, and endpoints that fail."""
 
+import threading
 import time
 from dataclasses import replace
 
@@ -10,7 +11,8 @@ from smtriage import progress
 from smtriage.logs import LogSet
 from smtriage.settings import Budget, Settings
 from tests.llm.cases import GATE, UNSEEN, solved
-from tests.support.scripted_model import Reply, ScriptedModel, call, completion, failure, tool_call
+from tests.support.loopback import Reply
+from tests.support.scripted_model import ScriptedModel, call, completion, failure, tool_call
 
 SEARCH = {"pattern": "roster"}
 
@@ -53,9 +55,16 @@ def test_tokens_are_estimated_where_the_endpoint_reports_none(ask):
     assert "6,000 tokens" in diagnosis.notices[-1]
 
 
-@pytest.mark.parametrize("seconds_per_byte", [600, 0.05], ids=["silent", "dripping"])
-def test_a_slow_endpoint_is_cut_off(ask, seconds_per_byte):
-    diagnosis, _ = ask(UNSEEN, replace(solved(), seconds_per_byte=seconds_per_byte), settings=within(seconds=0.5))
+@pytest.mark.parametrize("seconds_per_call", [None, 0.1], ids=["silent", "slow"])
+def test_a_slow_endpoint_is_cut_off(ask, seconds_per_call):
+    over = threading.Event()
+
+    def search_after_a_wait(_):
+        over.wait(seconds_per_call)
+        return call("search_log", **SEARCH)
+
+    diagnosis, _ = ask(UNSEEN, search_after_a_wait, settings=within(seconds=0.5))
+    over.set()
     assert "0.5 seconds" in diagnosis.notices[-1]
 
 
@@ -82,13 +91,14 @@ def test_a_slow_tool_is_cut_off(ask, monkeypatch):
         (failure(404), "model's name"),
         (failure(429), "rate-limited"),
         (failure(503), "HTTP 503"),
-        (Reply("<html>Sign in</html>", headers={"Content-Type": "text/html"}), "not a chat completion"),
-        (Reply('{"choices": [{"mess'), "not a chat completion"),
-        (Reply({}), "not a chat completion"),
-        (Reply({"choices": []}), "not a chat completion"),
-        (Reply({"error": {"message": "hunter2"}}), "not a chat completion"),
-        (Reply({"choices": [{"message": {"role": "user", "content": "hello"}}]}), "not the assistant's"),
-        (Reply("{", headers={"Content-Length": 99, "retry-after-ms": 1}), "could not be reached"),
+        (Reply(body=b"<html>Sign in</html>", headers={"Content-Type": "text/html"}), "not a chat completion"),
+        (Reply(body=b'{"choices": [{"mess'), "not a chat completion"),
+        (Reply(body={}), "not a chat completion"),
+        (Reply(body={"choices": []}), "not a chat completion"),
+        (Reply(body={"error": {"message": "hunter2"}}), "not a chat completion"),
+        (Reply(body={"choices": [{"message": {"role": "user", "content": "hello"}}]}), "not the assistant's"),
+        (Reply(body=b"data: [DONE]\n\n", headers={"Content-Type": "text/event-stream"}), "not a chat completion"),
+        (Reply(body=b"{", headers={"Content-Length": 99, "retry-after-ms": 1}), "could not be reached"),
     ],
 )
 def test_a_failing_endpoint_gives_the_rules_answer_and_a_notice(ask, reply, told):

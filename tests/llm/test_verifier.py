@@ -11,6 +11,9 @@ from tests.support.scripted_model import call, completion, tool_call, verdict
         {"path": "other.log", "line": 7, "text": UNSEEN_LINE},
         {"line": None, "text": "the roster  of chips"},
         f"job.log:{UNSEEN_NUMBER}: {UNSEEN_LINE}",
+        f"line {UNSEEN_NUMBER}: `{UNSEEN_LINE}`",
+        f"\u201c{UNSEEN_LINE}.\u201d",
+        "... the roster of chips ...",
     ],
 )
 def test_a_right_quote_is_given_its_real_line(ask, quote):
@@ -35,6 +38,7 @@ def test_a_quote_from_a_tool_is_accepted_but_is_no_evidence(ask):
         (solved(evidence=[{"path": "job.log", "line": UNSEEN_NUMBER, "text": "the roster is fine"}]), "invented-quote"),
         (solved(evidence=["e"]), "invented-quote"),
         (solved(evidence=["job.log:1: "]), "invented-quote"),
+        (solved(evidence=["`...`"]), "invented-quote"),
         (solved(evidence=[]), "no-evidence"),
         (solved(gpu="H100"), "unsupported-gpu"),
         (solved(gpu="B300", arch="sm_120"), "unsupported-gpu"),

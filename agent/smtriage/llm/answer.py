@@ -1,7 +1,9 @@
 """From an accepted verdict to what the reader sees."""
 
 from dataclasses import replace
+from itertools import filterfalse
 
+from smtriage.knowledge.causes import MEANINGS
 from smtriage.llm.case import Case
 from smtriage.llm.editor import Editor
 from smtriage.llm.links import REMOVED, URL, URL_OR_HOST
@@ -16,6 +18,9 @@ def answer(verified: Verified, case: Case, shown: Shown) -> Diagnosis:
     base = case.rules if agrees else _overturned(case.rules, verified)
     editor = Editor(case, device, _trusted_links(case.rules, shown))
     summary, steps, missing = editor.edit(verdict.summary), editor.each(verdict.steps), editor.each(verdict.missing)
+    steps, missing = (tuple(filterfalse(editor.rests_on_a_mistake, edited)) for edited in (steps, missing))
+    if editor.rests_on_a_mistake(summary):
+        summary = base.summary if agrees else f"The cause: {MEANINGS[verdict.cause]}."
     in_playbooks = [finding for playbook in shown.playbooks for finding in playbook.findings]
     return replace(
         base,

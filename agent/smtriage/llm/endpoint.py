@@ -8,6 +8,7 @@ import openai
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
+from smtriage.llm.dialects import LenientClient
 from smtriage.llm.endings import Stopped
 
 _HOSTED = "https://api.openai.com/v1"
@@ -27,15 +28,14 @@ async def connect(model: str) -> AsyncIterator[ChatOpenAI]:
         raise Stopped("endpoint-failed", "neither OPENAI_API_KEY nor OPENAI_BASE_URL is set")
     url = url.rstrip("/") or _HOSTED
     # LangChain's own HTTP client is shared by the whole process, and would outlive this event loop.
-    async with openai.DefaultAsyncHttpxClient() as client:
+    async with LenientClient() as client:
         try:
             chat = ChatOpenAI(
                 model=model,
                 base_url=url,
                 api_key=SecretStr(key or "none"),  # a local server needs no key, but the client insists
-                use_responses_api=None
-                if url == _HOSTED
-                else False,  # some of OpenAI's models need it; few others have it
+                # Some of OpenAI's own models need that API, and few other endpoints have it.
+                use_responses_api=None if url == _HOSTED else False,
                 http_async_client=client,
             )
         except Exception as error:

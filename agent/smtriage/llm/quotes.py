@@ -12,20 +12,25 @@ from smtriage.triage.diagnosis import Evidence
 
 _SHORTEST_PART = 8  # characters: less than this stands in almost any log, unless it is a whole line
 _LONGEST_SEARCH = 1000
-_OUR_FRAME = re.compile(r"^\S.{,200}?:\d+: | \[\.\.\.\]$")
+# What may stand around a quote: the line's place, quotation marks, and dots for the rest of the line.
+_PLACE = re.compile(r"^(?:\S.{,200}?:|line |L)?\d+: ", re.IGNORECASE)
+_MARKS = "`'\"\u201c\u201d\u2018\u2019.\u2026 "
 
 
 def locate(quote: Quote, shown: Shown, case: Case) -> list[Evidence] | None:
     """None for an invented quote, and no lines for one from a playbook or the facts."""
     located = []
     for part in filter(None, map(_plain, quote.text.splitlines())):
-        bare = _OUR_FRAME.sub("", part)
-        lines = _holding(part, shown.lines) or _holding(bare, shown.lines) or _search(bare, case)
-        if lines:
+        spellings = dict.fromkeys([part, _unmarked(part), _unmarked(_PLACE.sub("", _unmarked(part)))])
+        if lines := next(filter(None, (_holding(one, shown.lines) or _search(one, case) for one in spellings)), None):
             located.append(min(lines, key=lambda line: (line.path != quote.path, abs(line.line - quote.line))))
-        elif not any(_holds(statement, part) for statement in shown.statements):
+        elif not any(_holds(statement, _unmarked(part)) for statement in shown.statements):
             return None
     return located
+
+
+def _unmarked(part: str) -> str:
+    return part.removesuffix("[...]").strip(_MARKS)
 
 
 def _search(part: str, case: Case) -> list[Evidence]:

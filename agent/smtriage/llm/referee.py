@@ -1,7 +1,6 @@
 """After each reply: let the tools run, or judge the verdict, with one chance to repair it."""
 
 from typing import Any
-from uuid import uuid4
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, hook_config
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -27,8 +26,6 @@ class Referee(AgentMiddleware):
         reply = state["messages"][-1]
         if not isinstance(reply, AIMessage):
             raise Stopped("endpoint-failed", "the endpoint's reply was not the assistant's")
-        for call in calls_in(reply):
-            call["id"] = call["id"] or uuid4().hex  # some servers give none, and LangChain cannot do without
         if not is_final(reply):
             return None if reply.tool_calls else {"jump_to": "model"}  # LangChain answers a malformed call
         try:

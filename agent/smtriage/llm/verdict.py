@@ -3,11 +3,11 @@
 import json
 import re
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from langchain_core.messages import AIMessage, InvalidToolCall, ToolCall
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import BaseModel, StringConstraints, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from smtriage.llm.prompts import phrase
 from smtriage.triage.diagnosis import Cause, Certainty
@@ -15,18 +15,36 @@ from smtriage.triage.diagnosis import Cause, Certainty
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class Quote(BaseModel):
-    text: Sentence
+class _Lenient(BaseModel):
+    """A right verdict is not sent back over its spelling. The verifier judges what it says."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_absent(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value not in (None, "", "null", "none", "None", "N/A")}
+
+
+class Quote(_Lenient):
+    text: Sentence = Field(validation_alias=AliasChoices("text", "quote"))
     path: str = ""
     line: int = 0
 
     @model_validator(mode="before")
     @classmethod
     def _from_bare_text(cls, given: object) -> object:
-        return {"text": given} if isinstance(given, str) else _without_blanks(given)
+        return {"text": given} if isinstance(given, str) else given
+
+    @field_validator("line", mode="before")
+    @classmethod
+    def _first_number(cls, given: object) -> str:
+        return number[0] if (number := re.search("[0-9]{1,18}", str(given))) else "0"
 
 
-class Verdict(BaseModel):
+class Verdict(_Lenient):
     # In this order, so that a model has quoted the input before it names the cause.
     evidence: list[Quote] = []
     gpu: str | None = None
@@ -38,10 +56,24 @@ class Verdict(BaseModel):
     missing: list[str] = []
     playbook: str | None = None
 
-    @model_validator(mode="before")
+    @field_validator("evidence", "steps", "missing", mode="before")
     @classmethod
-    def _blank_means_absent(cls, given: object) -> object:
-        return _without_blanks(given)
+    def _as_list(cls, given: object) -> object:
+        """One item stands for a list of it, and some servers' parsers leave a list as its JSON."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(given, str) and given.startswith("["):
+                return json.loads(given)
+        return given if isinstance(given, list) else [given]
+
+    @field_validator("cause", mode="before")
+    @classmethod
+    def _in_any_spelling(cls, given: object) -> str:
+        return "-".join(re.findall("[a-z]+", str(given).lower()))
+
+    @field_validator("certainty", mode="before")
+    @classmethod
+    def _in_doubt_the_lowest(cls, given: object) -> str:
+        return word if (word := str(given).lower()) in get_args(Certainty) else "possible"
 
 
 def verdict_tool() -> dict[str, Any]:
@@ -76,9 +108,3 @@ def _object_with_a_cause(text: str) -> object:
             if "cause" in (found := json.JSONDecoder().raw_decode(text, opening.start())[0]):
                 return found
     return {}
-
-
-def _without_blanks(given: object) -> object:
-    if not isinstance(given, dict):
-        return given
-    return {key: value for key, value in given.items() if value not in (None, "", "null", "none", "None", "N/A")}
