@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sys
 import tarfile
 from contextlib import contextmanager
@@ -84,7 +85,7 @@ def test_it_offers_four_read_only_tools_with_typed_results(server):
     )
 
 
-@pytest.mark.parametrize("log", [{"paths": ["job.log"]}, {"text": GATE_LINE, "gpu": "sm_103"}])
+@pytest.mark.parametrize("log", [{"paths": ["job.log"]}, {"paths": "job.log"}, {"text": GATE_LINE, "gpu": "sm_103"}])
 def test_diagnose_takes_paths_or_text(server, log):
     result = server.result("diagnose", **log)
 
@@ -147,6 +148,9 @@ def test_secrets_are_redacted(server):
         ("diagnose", {}, "give `paths`"),
         ("diagnose", {"text": " \n"}, "empty"),
         ("diagnose", {"paths": ["-"]}, "no such file"),
+        ("diagnose", {"log": GATE}, "no argument `log`. It takes `paths`, `text`"),
+        ("check", {"content": "B300 is sm_120."}, "no argument `content`"),
+        ("audit", {"gpu": "B300", "path": "src"}, "no argument `path`"),
         ("check", {"text": ""}, "empty"),
         ("check", {"paths": ["x" * 5000]}, "no such file"),
         ("audit", {"gpu": ""}, "unknown GPU"),
@@ -212,6 +216,20 @@ def test_playbooks_are_resources_vetted_and_from_inside_the_folder(server):
     assert len(resources) > 12
     assert "MARKER" not in resources
     assert "Playbooks left out" in server.result("diagnose", paths=["job.log"])["notices"][0]
+
+
+def test_every_playbook_is_served_as_prose(server):
+    resources = server.ask("list_resources").resources
+    texts = {one.name: server.ask("read_resource", one.uri).contents[0].text for one in resources}
+
+    assert [name for name, text in texts.items() if re.search(r"^playbook: 1|^ *If: |(?<!\$)\{[a-z]", text, re.M)] == []
+    for words in (
+        "Cause: gate-excludes-arch",
+        "Upgrade to flash-attn-4 4.0.0b15",
+        "Adding the GPU to a list",
+        "https://",
+    ):
+        assert words in texts["cutlass-dsl-arch-range"]
 
 
 def test_settings_that_link_out_of_the_folder_are_refused(smtriage, write, workspace):

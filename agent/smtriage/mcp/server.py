@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial, wraps
 from importlib.metadata import version
+from typing import Any
 from urllib.parse import quote
 
 from mcp.server import MCPServer
@@ -14,16 +15,25 @@ from smtriage.errors import InputError
 from smtriage.hardware import load_hardware
 from smtriage.knowledge.library import Library, load_library
 from smtriage.llm.prompts import phrase, prompt
+from smtriage.llm.readable import readable
 from smtriage.mcp import tools
 from smtriage.mcp.folder import confined_settings
 from smtriage.redaction import redact
 
 
+class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """The SDK drops an argument that it does not know, and a draft that was never read would then pass as clean."""
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := [key for key in arguments if key not in known]):
+                raise ToolError(f"{name} has no argument `{unknown[0]}`. It takes `{'`, `'.join(known)}`.")
+        return await super().call_tool(name, arguments, context)
+
+
 def build_server() -> MCPServer:
     settings, _ = confined_settings()
-    server = MCPServer(
-        "smtriage", version=version("smtriage"), instructions=phrase("mcp", "server"), log_level="WARNING"
-    )
+    server = _Server("smtriage", version=version("smtriage"), instructions=phrase("mcp", "server"), log_level="WARNING")
     for tool in (tools.diagnose, tools.check, tools.audit, tools.gpu):
         asks_a_model = tool is tools.diagnose and settings.model is not None
         hints = ToolAnnotations(read_only_hint=True, open_world_hint=asks_a_model)
@@ -42,7 +52,7 @@ def triage(request: str = "") -> str:
 
 
 def _playbook(library: Library, name: str) -> str:
-    return redact(library.read(name).text)
+    return redact(readable(library, name, {}))
 
 
 def _telling_errors(tool: Callable[..., object]) -> Callable[..., object]:

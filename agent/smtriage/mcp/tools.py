@@ -1,6 +1,9 @@
 """The four tools. prompts/phrases.toml describes them to the client."""
 
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 import smtriage
 from smtriage import gates
@@ -12,7 +15,7 @@ from smtriage.mcp.folder import confined_settings, inside
 from smtriage.mcp.results import Audited, Checked, Diagnosed
 from smtriage.mcp.shorten import attach_patch, shortened
 
-Paths = list[str] | None
+Paths = Annotated[list[str] | None, BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
 def diagnose(
