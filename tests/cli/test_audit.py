@@ -1,4 +1,6 @@
 import json
+import subprocess
+from contextlib import chdir
 
 import pytest
 
@@ -34,6 +36,29 @@ def test_the_patch_applies_changes_no_file_and_comes_with_its_warning(smtriage, 
     again = smtriage("audit", "--gpu", "B300", "--patch")
     assert (again.returncode, again.stdout) == (0, "")
     assert "nothing to patch" in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("start", "path", "is_checkout"),
+    [
+        ("elsewhere", "../repo", False),
+        ("elsewhere", "{workspace}/repo/pkg", True),
+        ("elsewhere", "link", True),
+        ("repo/docs", "..", True),
+    ],
+)
+def test_a_patch_for_another_folder_applies_there_and_says_where(start, path, is_checkout, smtriage, write, workspace):
+    source = write("repo/pkg/run.py", GATE)
+    write(f"{start}/notes.txt", "")
+    (workspace / start / "link").symlink_to(workspace / "repo")
+    if is_checkout:
+        subprocess.run(["git", "init", "-q", "repo"], check=True)
+    with chdir(start):
+        result = smtriage("audit", path.format(workspace=workspace), "--gpu", "B300", "--patch")
+    subprocess.run(["git", "-C", "repo", "apply"], input=result.stdout, text=True, check=True)
+
+    assert "103" in source.read_text()
+    assert f"start in {workspace / 'repo'}:" in result.stderr
 
 
 def test_a_baseline_keeps_only_new_gates_in_the_ci_formats(smtriage, write):

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 from smtriage import Document, audit
 from smtriage.gates import Place
@@ -42,10 +43,15 @@ def test_a_use_is_left_to_a_person_only_if_its_helper_is():
     assert [note.split(": ")[1] for note in notes if "for a person" in note] == ["helper.py:2", "use.py:2"]
 
 
+def test_related_places_take_one_line():
+    related = tuple(Place("lists.py", line, line) for line in (1, 2, 3))
+    assert re.findall(r"  see .*", plain(report_of(gate(related=related)))) == ["  see lists.py:1 and 2 more"]
+
+
 def test_a_patch_says_what_it_cannot_mend_and_where_it_applies():
-    dead, outside, warning = patch_notes(report_of(widened("../other/run.cu")))
+    dead, outside, warning = patch_notes(report_of(widened("../other/run.cu")), Path("/other"))
     assert dead.startswith("no patch mends kernels 1.0.")
-    assert "run the audit in the checkout" in outside
+    assert "start in /other" in outside
     assert TEST_IT in warning
 
 
@@ -63,6 +69,18 @@ def test_several_gpus_give_a_matrix():
 def test_the_summary_counts_dead_files_in_a_package_that_runs_in_part():
     packed = Document("k.whl", wheel({"main.so": library("sm_90"), "small.so": library("sm_100")}))
     assert "1 package: 1 running in part; nothing runs in 1 file." in plain(audit(packed, gpu="B300"))
+
+
+def test_two_wheels_of_one_release_are_told_apart_and_a_damaged_one_is_said_once():
+    wheels = [Document(f"{toolkit}/k.whl", wheel({"k.so": library("sm_90")})) for toolkit in ("cu12", "cu13")]
+    text = plain(audit(*wheels, Document("cut.whl", b"PK"), gpu="B300"))
+    assert "kernels 1.0 (cu12/k.whl): does not run" in text
+    assert text.count("damaged or cut short") == 1
+
+
+def test_a_wheel_whose_binaries_were_not_read_is_not_called_clean():
+    packed = Document("k.whl", wheel({"k.pyd": b"MZ\x90\0"}))
+    assert "no GPU code was found in what could be read" in plain(audit(packed, gpu="B300"))
 
 
 def test_source_cannot_steer_the_terminal():

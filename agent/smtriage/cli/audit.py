@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from smtriage.cli import terminal
+from smtriage.cli.baseline import accept_and_exit
 from smtriage.errors import InputError
 from smtriage.files import Document
 
@@ -49,7 +50,6 @@ def command(
 
     Exits 1 for a gate that excludes the GPU, or a package with nothing that runs on it.
     """
-    from smtriage.jobs import baseline as baselines
     from smtriage.jobs.audit import audit
 
     if patch and (format != Format.text or write_baseline):
@@ -62,11 +62,9 @@ def command(
     for notice in report.notices:
         terminal.notice(notice)
     if write_baseline:
-        baselines.write_baseline(write_baseline, report.findings)
-        terminal.notice(f"{write_baseline} now accepts what was found: {len(report.findings):,} in all.")
-        return
+        accept_and_exit(write_baseline, report.findings)
     if patch:
-        _show_patch(report)
+        _show_patch(report, paths or [])
     elif output := _render(report, format):
         terminal.show(output)
     raise typer.Exit(int(report.failed))
@@ -80,12 +78,13 @@ def _standard_input() -> Document:
     return Document("<stdin>", data)
 
 
-def _show_patch(report: "AuditReport") -> None:
-    from smtriage.gates import patch
+def _show_patch(report: "AuditReport", paths: list[str]) -> None:
+    from smtriage.jobs.patching import folder_to_patch, patch_from
     from smtriage.render.audit_summary import patch_notes
 
-    terminal.show(patch(report.sources.values(), report.gates))
-    for note in patch_notes(report):
+    folder = folder_to_patch(paths, report.gates)
+    terminal.show(patch_from(folder, report.sources.values(), report.gates))
+    for note in patch_notes(report, folder):
         terminal.notice(note)
 
 

@@ -73,7 +73,8 @@ def _siblings(devices: list[Device], like: str | None, hardware: Hardware) -> di
 
 
 def _audited(device: Device, sibling: Arch | None) -> AuditedGpu:
-    return AuditedGpu(device.gpu.name if device.gpu else str(device.arch), str(device.arch), sibling and str(sibling))
+    arch = str(device.arch)
+    return AuditedGpu(device.gpu.name if device.gpu else arch, arch, str(sibling) if sibling else None)
 
 
 def _sort_inputs(

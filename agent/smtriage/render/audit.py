@@ -64,8 +64,9 @@ def _gate(row: GateRow) -> Iterator[str]:
         yield "    " + paint(f"+ {shortened(gate.patched, _CODE_WIDTH)}", "green")
     else:
         yield "    " + paint(f"| {shortened(gate.condition, _CODE_WIDTH)}")
-    for place in gate.related[:_LINES_LISTED]:
-        yield "  " + paint(f"see {place.path}:{place.line}", "dim")
+    if gate.related:
+        more = f" and {len(gate.related) - 1:,} more" if gate.related[1:] else ""
+        yield "  " + paint(f"see {gate.related[0].path}:{gate.related[0].line}{more}", "dim")
     if others := [line for line in row.lines if line != gate.line]:
         listed = ", ".join(map(str, others[:_LINES_LISTED])) + (", ..." if len(others) > _LINES_LISTED else "")
         yield "  " + paint(f"also on {'line' if len(others) == 1 else 'lines'} {listed}", "dim")
@@ -78,7 +79,7 @@ def _place(row: GateRow) -> str:
 
 def _package(row: PackageRow) -> Iterator[str]:
     package = row.first
-    yield f"{paint(package.title, 'cyan')}: {marked(package_state(package))}"
+    yield f"{paint(row.title, 'cyan')}: {marked(package_state(package))}"
     yield "  " + paint(package.reason)
     for files in row.binaries:
         binary = files.first

@@ -25,7 +25,7 @@ def grid(report: AuditReport) -> Iterator[str]:
         )
     for package in package_rows(report):
         states = [package_state(package.cells[gpu.arch]) if gpu.arch in package.cells else None for gpu in gpus]
-        rows.append((states, paint(package.first.title)))
+        rows.append((states, paint(package.title)))
     if not rows:
         return
     fit = sum(len(gpu.name) + 2 for gpu in gpus) <= _ROOM_FOR_NAMES

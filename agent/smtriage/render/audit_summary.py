@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
+from smtriage.binaries.results import Runs
 from smtriage.gates import Gate, Place
 from smtriage.jobs.audit_report import AuditedGpu, AuditReport
 from smtriage.render.matrix import binary_state
@@ -10,7 +12,7 @@ from smtriage.render.style import paint
 
 TEST_IT = "A widened gate only lets the GPU in: test the code behind it on the hardware before you rely on it."
 
-_RUNS = {
+_RUNS: dict[Runs, str] = {
     "no": "with nothing that runs",
     "uncertain": "uncertain",
     "partly": "running in part",
@@ -27,15 +29,15 @@ def summary(report: AuditReport) -> Iterator[str]:
         yield TEST_IT
 
 
-def patch_notes(report: AuditReport) -> Iterator[str]:
+def patch_notes(report: AuditReport, folder: Path = Path()) -> Iterator[str]:
     """What goes beside a patch: the gates that it leaves to a person, and what it does not show."""
     for gate in _unpatched(report):
         yield f"not patched, for a person to decide: {gate.path}:{gate.line}: {gate.reason}"
     for package in report.packages:
         if package.runs == "no":
             yield f"no patch mends {package.title}. {package.reason} {package.advice}"
-    if any(gate.edits and gate.path.startswith("../") for gate in report.gates):
-        yield "paths are relative to this folder, and git applies none outside it: run the audit in the checkout."
+    if folder != Path():
+        yield f"the patch's paths start in {folder}: run `git apply` there."
     widened = _widened(report)
     yield f"the patch widens {_count(widened, 'gate')}. {TEST_IT}" if widened else "there is nothing to patch."
 
@@ -59,6 +61,8 @@ def _standing(gpu: AuditedGpu, report: AuditReport) -> str:
     if dead > runs["no"]:
         parts.append(f"nothing runs in {_count(dead, 'file')}")
     tone = "red" if excluded or runs["no"] else "yellow" if dead or runs["uncertain"] else "green"
+    if not parts and report.notices:
+        tone, parts = "yellow", ["no GPU code was found in what could be read"]
     return f"{paint(gpu, 'bold', tone)}: {'; '.join(parts) or 'no GPU code was found'}."
 
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
@@ -70,8 +70,13 @@ class BinaryRow:
 @dataclass(frozen=True)
 class PackageRow:
     first: Package
+    detail: str  # what follows its name
     cells: dict[str, Package]
     binaries: list[BinaryRow]  # none for a file that is its own package
+
+    @property
+    def title(self) -> str:
+        return f"{self.first.name} {self.detail}".rstrip()
 
 
 def columns(report: AuditReport) -> list[AuditedGpu]:
@@ -124,10 +129,19 @@ def package_rows(report: AuditReport) -> list[PackageRow]:
     by_path: dict[Hashable, dict[str, Package]] = defaultdict(dict)
     for package in report.packages:
         by_path[package.path, package.name][package.arch] = package
+    firsts = [next(iter(cells.values())) for cells in by_path.values()]
+    titles = Counter(package.title for package in firsts)
     rows = [
-        PackageRow(next(iter(cells.values())), cells, _binary_rows([*cells.values()])) for cells in by_path.values()
+        PackageRow(first, _detail(first, is_ambiguous=titles[first.title] > 1), cells, _binary_rows([*cells.values()]))
+        for first, cells in zip(firsts, by_path.values(), strict=True)
     ]
     return sorted(rows, key=lambda row: -sum(cell.runs == "no" for cell in row.cells.values()))
+
+
+def _detail(package: Package, *, is_ambiguous: bool) -> str:
+    """One release is often several wheels, one for each toolkit or platform."""
+    place = "(this folder)" if package.path == "." else f"({package.path})" if is_ambiguous else None
+    return " ".join(filter(None, (package.version, place)))
 
 
 def _binary_rows(packages: list[Package]) -> list[BinaryRow]:
@@ -135,7 +149,7 @@ def _binary_rows(packages: list[Package]) -> list[BinaryRow]:
     for package in packages:
         for binary in package.binaries:
             by_path[binary.path][binary.arch] = binary
-    if list(by_path) == [packages[0].name]:
+    if list(by_path) == [packages[0].path]:
         return []
     groups: dict[Hashable, list[dict[str, Binary]]] = defaultdict(list)
     for cells in by_path.values():
