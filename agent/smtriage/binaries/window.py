@@ -1,4 +1,4 @@
-"""Bounded reads from a file, from a part of one, or from bytes in memory."""
+"""Bounded reads from a file, or from a part of one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,10 +15,6 @@ class Window:
     fetch: Callable[[int, int], bytes]  # offset, length
     size: int
     start: int = 0
-
-    @classmethod
-    def of_bytes(cls, data: bytes) -> "Window":
-        return cls(lambda offset, length: data[offset : offset + length], len(data))
 
     @classmethod
     def of_file(cls, file: IO[bytes]) -> "Window":
