@@ -18,10 +18,10 @@ hardware:
   - '{product}'
   - '{capability}'
   - '\b(?:capabilit(?:y|ies)|arch(?:itecture)?s?|sms?|cc|compute|major(?: versions?)?)\b(?:\W{1,5}(?:of|is|to be|one of|in|at least|than|greater|higher))*\W{0,6}(?:{number}|{arch}|\d\b)'
-this-gpu: ['\b(?:this|your|the current|current|the|that|these|my|selected|target) (?:cuda |nvidia |gpu )?(?:gpus?|device|hardware|card|arch(?:itecture)?|sm)\b']
+this-gpu: ['\b(?:this|your|the current|current|the|that|these|my|selected|target) (?:cuda |nvidia |gpu )?(?:gpus?|device|hardware|card|arch(?:itecture)?|sm)\b', '\bcurrent platform']
 # What may stand between "requires" and the hardware. Anything else, as in "requires 64 heads on Hopper", is no gate.
 filler:
-  - '(?:\W{1,6}(?:an?|the|on|for|in|by|with|of|to|be|is|one|at|least|minimum|min|nvidia|cuda|gpus?|devices?|cards?|hardware|chips?|systems?|platforms?|having|running|run|using|current|new|newer|older|consumer|datacenter|geforce|tesla|capable|either|exactly|now|currently|and|or|target|datacenter-class|class|version|data|center))*\W{1,6}'
+  - '(?:\W{1,6}(?:an?|the|on|for|in|by|with|of|to|be|is|one|at|least|minimum|min|nvidia|cuda|gpus?|devices?|cards?|hardware|chips?|systems?|platforms?|having|running|run|using|current|new|newer|older|consumer|datacenter|geforce|tesla|capable|either|exactly|now|currently|and|or|target|datacenter-class|class|version|data|center|arch|exact))*\W{1,6}'
 end-of-requirement: ['\b(?:but|got|found|current|detected|actual|your|while|whereas|however|instead|falling|please|you)\b', '\. [A-Z(]', '\(?/\w+/', ' at \S+:\d+']
 excepting: ['\b(?:excluding|except|other than|not on)\b']
 not-a-capability:
@@ -34,9 +34,9 @@ got: ['\b(?:got|found|detected|current|actual|has|{this-gpu}|running on)(?:\W{1,
 feature-tcgen05: ['tcgen05', '\btmem\b', 'tensor memory\b[^ ]', '\bumma\b']
 feature-wgmma: ['\bw?gmma\b', 'warp-?group.{0,8}mma']
 feature-tma: ['\btma\b', 'tensor memory accelerator']
-feature-clusters: ['thread ?block clusters?', 'cluster launch', 'num_ctas ?> ?1']
+feature-clusters: ['__cluster_dims__', 'thread ?block clusters?', 'cluster launch', 'num_ctas ?> ?1']
 feature-fp4: ['fp[46]', 'float4_', 'e2m1']
-feature-fp8: ['fp8', 'float8', 'e4m3']
+feature-fp8: ['fp8', 'float8', 'e4m3', 'e5m2', 'CUDA_R_8F']
 feature-bf16: ['bf16', 'bfloat', 'CUDA_R_16BF']
 feature-tf32: ['tf32']
 feature-cp-async: ['cp[._]async']
@@ -47,15 +47,22 @@ not: ['\bnot', 'n.t', '\bno longer', '\bcannot']
 yet: ['(?: (?:yet|currently|be|been|officially|natively|fully))*']
 supported: ['supported', 'implemented', 'available', 'compatible', 'enabled', 'allowed', 'recogni[sz]ed']
 turning-away: ['\b(?:not|no|cannot|only|unknown|undefined|unhandled|unexpected|invalid|mismatch|supports?|requires?|must|rejects?|refus\w+)\b', 'n.t\b']
-some-architecture: ['\bsm[ _]?\d{2,3}[af]?(?:\b|_f)', '(?:{capability}|\bcapability|\barch)\W{1,3}{number}']
+some-architecture: ['\bsm[ _]?\d{2,3}[af]?(?:\b|_f)', '(?:{capability}|\bcapability|\barch)\W{1,3}{number}', '\b(?:on|for) (?:non-|pre-)?{generation}\b', '\b(?:current|detected|this|your) (?:gpu|hardware)\b']
 about-the-input: ['head|_dim|\bdim\b|dtype|size|shape|stride|contiguous|align|\btile|layout|divisible|tensors?\b[^r ]']
 compiler: ['\bnvcc', 'ptxas', 'nvrtc', 'nvlink (?:fatal|error)', 'nvjitlink', '\bnvvm', '\bclang', '\bllvm', '\bcicc', 'fatbinary']
 other-architecture:
-  - 'model.{0,12}architecture|architectures?\W{1,4}\w*For[A-Z]\w+|gguf|checkpoint'
+  - 'model.{0,12}architecture|architectures?\W{1,4}\w*For[A-Z]\w+|(?:gguf|checkpoint|config\.json).{0,60}architecture|architecture.{0,60}(?:gguf|checkpoint|config\.json)'
   - '\b(?:arm64|aarch64|x86.64|amd64|i[36]86|ppc64\w*|armv\d\w*|gfx\d+\w*)\W{0,3}(?:$|is not|not)'
 size: ['(?:0x[0-9a-f]+|\d[\d,]*)(?: ?ki?b)?']
 shared-memory: ['shared[ _-]?mem(?:ory)?', '\bsmem', 'shared data', '共享内存']
-cuda-version: ['\b(?:cuda|nvcc|ctk|ptxas|nvrtc)(?:[ _](?:toolkit|version|compiler|runtime))*\W{0,6}(?:of |is |at least |v)?\d{1,2}\.\d']
+toolkit: ['\b(?:cuda|nvcc|ctk|ptxas|nvrtc)(?:[ _](?:toolkit|version|compiler|runtime))*']
+cuda-version: ['{toolkit}\W{0,6}(?:of |is |at least |v)?(?:\d{1,2}\.\d|1\d\b)']
+# What stands before the number of a CUDA error.
+cuda-code: ['\b(?:cuda(?:rt)?\b|(?-i:cu(?:da)?[A-Z]\w+)).{0,40}\b(?:error|code|status|failure|failed with|returned|result)\W{1,3}', '\bcuda_?(?:error|result)(?:_t)?\W{1,3}']
+kernel-work: ['kernel|attention|gemm|\bmoe\b|fp[48]|int[48]|cutlass|triton|cudnn|cublas|flash|quanti|cuda graph']
+slow-path:
+  - '\bfall(?:s|ing)? ?back\b|\bsilently (?:skip|disabl|ignor|us|select)|\b(?:slow(?:er)?|unfused|generic) (?:path|kernel|implementation)|回退'
+  - '\b(?:not|never) (?:picked|selected|chosen)|\bis (?:(?:not|never) (?:used|enabled)|skipped|disabled)'
 
 # --- Who speaks
 raised: ['^\W*[\w.]*(?-i:[a-z](?:Error|Exception)|\.errors?\.\w+):', '^\W*(?:\S+ ){0,4}(?:error|fatal)\s*:', '\bcuda (?:error|failure)']
@@ -67,7 +74,9 @@ error-mark:
 warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[W\])', '\bwarning ?[:#\]]', '^(?:SKIPPED|XFAIL)\b']
 info-mark: ['(?-i:\[[IV]\]|\bINFO\b|\bDEBUG\b)']
 source-line: ['^(?-i:raise|assert|throw) ']
-carries-on: ['\bfall(?:s|ing)?[ -]?back\b', '\b(?:skipping|skipped|ignoring|ignored|disabling|retrying|will retry)\b', '\b(?:will be|is|are) disabled\b', '\busing \S+(?: \S+)? instead']
+carries-on: ['\bfall(?:s|ing)?[ -]?back\b', '\b(?:skipping|skipped|ignor(?:e|ed|ing)|disabling|retrying|will retry)\b', '\b(?:will be|is|are) disabled\b', '\busing \S+(?: \S+)? instead', '\. using (?:the )?(?:internal|default)']
+markdown: ['^```', '^#{2,4} \pL']
+passed-on: ['^$', '{markdown}', '^Traceback \(|^File "']
 prose:
   - '(?:^|\s)(?-i:I)(?:\W[mdv]|\s)|\b(?:my|our|we|me|maybe|perhaps|seems?|guess|suspect|wonder\w*|anyone|hi|hello|thanks)\b[ ,]'
   - '[a-z] ?\?\s*$|[？吗呢我]'

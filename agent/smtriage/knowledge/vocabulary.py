@@ -30,6 +30,7 @@ def vocabulary() -> dict[str, list[str]]:
     return words | {"generation": sorted({arch.generation for arch in load_hardware().archs.values()})}
 
 
+@cache
 def expand(written: str) -> str:
     def alternatives(name: re.Match[str]) -> str:
         if name[1] not in vocabulary():

@@ -1,5 +1,6 @@
 """One line, weighed against the playbooks that have words for it and against the facts."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
@@ -15,13 +16,14 @@ from smtriage.knowledge.versions import is_within
 from smtriage.knowledge.vocabulary import says
 from smtriage.logs import Environment, Line, Log
 from smtriage.triage.diagnosis import Cause, Certainty, Evidence
-from smtriage.triage.voice import MILD, Voice, voice_of
+from smtriage.triage.voice import MILD, Voice, level_of, voice_of
 
 CERTAINTIES: tuple[Certainty, ...] = ("possible", "likely", "confirmed")
 # Of the playbooks for one line, a later rank here prevails.
 _RANKS: tuple[Rank, ...] = ("wrapper", "hint", "broad", "symptom", "root", "noise")
 _LINES_BEFORE, _LINES_AFTER = 40, 12
 _LINES_OF_A_KIND = 100
+_SAID_BEFORE_DYING = 3  # times
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,8 @@ class Judgement:
     @property
     def cited(self) -> list[Line]:
         """The lines around it from which the playbook read a value."""
-        around = self.log.around(self.line, _LINES_BEFORE, _LINES_AFTER)
-        return [line for line in around if captured(self.playbook.rules.nearby_roles, line.text)][:1]
+        roles = self.playbook.rules.nearby_roles
+        return [line for line in _context(self.log, self.line) if captured(roles, line.text)][:1]
 
 
 def evidence_of(line: Line) -> Evidence:
@@ -68,7 +70,7 @@ def judge(logs: list[Log], library: Library, environment: Environment, given: De
                 environment,
                 message=line.message,
                 following=_text_of(log.around(line, 0, 1)[1:]),
-                nearby=_text_of(log.around(line, _LINES_BEFORE, _LINES_AFTER)),
+                nearby=_text_of(_context(log, line)),
                 whole_log=whole_log,
             )
             readings = (_reading(log, line, match, common, given) for match in matches)
@@ -77,12 +79,20 @@ def judge(logs: list[Log], library: Library, environment: Environment, given: De
                 yield best
 
 
+def _context(log: Log, line: Line) -> list[Line]:
+    """The worker's own lines around it, then the others' among which it stands."""
+    index = bisect_left(log.lines, line.number, key=lambda each: each.number)
+    adjacent = log.lines[max(index - _LINES_BEFORE, 0) : index + _LINES_AFTER]
+    others = (each for each in adjacent if abs(each.number - line.number) <= _LINES_BEFORE)
+    return list(dict.fromkeys([*log.around(line, _LINES_BEFORE, _LINES_AFTER), *others]))
+
+
 def _text_of(lines: list[Line]) -> str:
     return "\n".join(line.text for line in lines)
 
 
 def _reading(log: Log, line: Line, match: Match, common: Situation, given: Device | None) -> Judgement | None:
-    rules, voice = match.playbook.rules, voice_of(line, match.start)
+    rules, voice = match.playbook.rules, _voice(log, line, match)
     roles = captured(rules.nearby_roles, common.nearby) | match.roles
     device = given or common.environment.device or _named(roles.get("got"), common.hardware)
     situation = replace(common, device=device, is_error=voice == "error", roles=roles, cause=rules.cause)
@@ -90,13 +100,25 @@ def _reading(log: Log, line: Line, match: Match, common: Situation, given: Devic
     # Broad signatures also match people's questions and guesses.
     if certainty is None or (rules.rank == "broad" and voice == "prose"):
         return None
-    if voice in MILD and rules.even_as_warning:
-        voice = "error"
-    elif voice == "info" and rules.rank == "root" and not says("carries-on", line.message):
-        voice = "plain"
     if rules.at_most or voice in MILD:
         certainty = "possible"
     return Judgement(log, log.line_of(line, match.start), match.playbook, situation, certainty, voice)
+
+
+def _voice(log: Log, line: Line, match: Match) -> Voice:
+    rules, voice = match.playbook.rules, voice_of(line, level_of(log, line), match.start)
+    if voice in MILD and rules.even_as_warning:
+        return "error"
+    if voice == "info" and rules.rank == "root" and not says("carries-on", line.message):
+        return "plain"
+    # What one worker says again and again, it has survived.
+    if voice == "plain" and rules.cause == "not-arch" and _times_said(log, line) > _SAID_BEFORE_DYING:
+        return "warning"
+    return voice
+
+
+def _times_said(log: Log, line: Line) -> int:
+    return sum(copy.worker == line.worker for copy in log.copies(line))
 
 
 def _named(got: str | None, hardware: Hardware) -> Device | None:

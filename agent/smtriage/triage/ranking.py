@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from smtriage.logs import first_failed
 from smtriage.triage.judgement import CERTAINTIES, Judgement
-from smtriage.triage.voice import MILD, voice_of
+from smtriage.triage.voice import MILD, is_reported
 
 _TELLING = 7  # from this weight up, a line is a failure in its own right
 _WEIGHTS = {
@@ -70,8 +70,8 @@ def _warning_counts(warning: Judgement, grave: Sequence[Judgement]) -> bool:
     if warning.cause == "gate-excludes-arch" and (is_borne_out or "got" in warning.situation.roles):
         return True
     distances = (abs(other.line.number - warning.line.number) for other in grave if other.log is warning.log)
-    is_reported = any(voice_of(line, 0) == "prose" for line in warning.log.around(warning.line) if not line.level)
-    return warning.cause != "not-arch" and (is_reported or any(distance <= _BESIDE for distance in distances))
+    is_beside_failure = any(distance <= _BESIDE for distance in distances)
+    return warning.cause != "not-arch" and (is_beside_failure or is_reported(warning.log, warning.line))
 
 
 def _follows_from(later: Judgement, decisive: Judgement) -> bool:

@@ -3,22 +3,33 @@
 from typing import Literal
 
 from smtriage.knowledge.vocabulary import says
-from smtriage.logs import Line
+from smtriage.logs import Line, Log
+from smtriage.logs.line import Level
 
 Voice = Literal["error", "plain", "prose", "warning", "info"]
 MILD = ("warning", "info")
 
+_NEARBY = 12  # lines on each side
 
-def voice_of(line: Line, start: int) -> Voice:
+
+def level_of(log: Log, line: Line) -> Level | None:
+    """A harness that passes on another's text stamps all of it INFO, blank lines and tracebacks too."""
+    if line.level != "info":
+        return line.level
+    around = log.around(line, _NEARBY, _NEARBY)
+    is_passed_on = all(other.level for other in around) and any(says("passed-on", other.text) for other in around)
+    return None if is_passed_on else "info"
+
+
+def voice_of(line: Line, level: Level | None, start: int = 0) -> Voice:
     """`start` is where the matched words begin."""
     text, before = line.message, line.message[:start]
     is_quoted = any(before.count(mark) % 2 for mark in '`"')
-    if line.level == "warning" or says("warning-mark", before or text):
+    if level == "warning" or says("warning-mark", before or text):
         return "warning"
     if says("source-line", text):
         return "plain"
-    # Schedulers pass a child's errors on at the level INFO.
-    if line.level == "info" or says("info-mark", before or text):
+    if level == "info" or says("info-mark", before or text):
         return "error" if says("raised", text) and not says("carries-on", text) else "info"
     if says("error-mark", text) and (is_quoted or not says("prose", before)):
         return "error"
@@ -26,4 +37,10 @@ def voice_of(line: Line, start: int) -> Voice:
         return "warning"
     if says("prose", text) and not is_quoted:
         return "prose"
-    return "error" if line.level == "error" else "plain"
+    return "error" if level == "error" else "plain"
+
+
+def is_reported(log: Log, line: Line) -> bool:
+    """Whether a person has quoted the line: their words or their Markdown stand beside it."""
+    unlogged = (other for other in log.around(line) if not level_of(log, other))
+    return any(says("markdown", other.text) or voice_of(other, None) == "prose" for other in unlogged)
