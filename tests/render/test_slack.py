@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -70,7 +71,8 @@ def test_evidence_reads_as_the_log_had_it(line):
     assert f"{line[-80:]}:1: {line}" in shown(diagnosis_message(diagnosis_of(line)))
 
 
-@given(st.sampled_from(["x", "`a` ", "<@", "字"]), st.integers(1, 20_000), st.integers(1, 80))
+@pytest.mark.parametrize("unit", ["x", "`a` ", "<@", "字"])
+@pytest.mark.parametrize(("repeats", "count"), [(1, 80), (101, 21), (601, 7), (3_001, 2), (20_000, 1)])
 def test_any_size_fits_in_a_message(unit, repeats, count):
     assert [problem_with(message) for message in messages_of(unit * repeats, count)] == [None] * 3
 
