@@ -84,3 +84,20 @@ def test_the_server_s_settings_are_masked_by_their_form():
     key = "-----BEGIN RSA PRIVATE KEY-----\\n" + "Qk9EWQzz" * 8 + "\\n-----END RSA PRIVATE KEY-----"
     dump = f"GITHUB_APP_PRIVATE_KEY={key}\nSMTRIAGE_DATABASE_URL=postgresql://app:{VALUE}@db/queue"
     assert "Qk9E" not in redact(dump) and VALUE not in redact(dump)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "api_key=['{0}', '{0}']",
+        "the password is {0}",
+        "sshpass -p {0} ssh node",
+        "<password>{0}</password>",
+        '"auth": "{0}=="',
+        "('HF_TOKEN', '{0}')",
+        "next=token%3D{0}",
+        "client_secret => {0}",
+    ],
+)
+def test_a_secret_is_masked_in_lists_markup_and_sentences(form):
+    assert "Zq7Zq7" not in redact(form.format("Zq7" * 5))

@@ -39,13 +39,20 @@ _BY_PLACE = re.compile(
       | \bbearer[ ]+((?=[\w.~+/=-]{0,64}[\d_-])[\w.~+/=-]{8,}|[\w.~+/=-]{20,})
       | \bcookie:[ ]+([\w-]{1,64}=[^\n"']+)
       | \blogin\b[^\n]{0,200}?[ ]-p[ ]+(\S+)
+      | \bsshpass[ ]+-p[ ]*(\S+)
+      | <(?:password|token|secret|api_?key)>([^<\n]{1,512})</
+      | "auth":[ ]?"([\w+/=]{12,})"
+      | (?:token|secret|password|key)%3D([\w.~-]{8,})
+      | \bpassword[ ]is[ ]((?=\S{0,64}\d)\S{6,})
+      | \(["'][A-Z_]{0,40}(?:TOKEN|SECRET|PASSWORD|_KEY)["'],[ ]?["']([^"'\n]{8,})
+      | api[_-]?keys?["']?[:=][ ]?\[([^\]\n]{1,1024},[^\]\n]{1,1024})\]
       | \bwandb[ ]login[ ]+([0-9a-f]{40})
       | \bcurl\b[^\n]{0,200}?[ ](?:-u|--user)[ ]+[^\s:]{1,256}:(\S+)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _BY_NAME = re.compile(
     rf"""(?:--[a-z-]{{0,24}}{_SECRET_NAME}(?:[ ]+|["'],[ ]?)(?!-)
-          | (?P<name>{_SECRET_NAME})\\?["']?\]?[ \t]{{0,16}}[:=][ \t]{{0,4}}\[?){_VALUE}""",
+          | (?P<name>{_SECRET_NAME})\\?["']?\]?[ \t]{{0,16}}(?:=>|[:=])[ \t]{{0,4}}\[?){_VALUE}""",
     re.IGNORECASE | re.VERBOSE,
 )
 # Inference logs are full of tokens that are no secret: eos_token='</s>', "time per token: 12.5ms".

@@ -213,6 +213,26 @@ def test_a_machine_that_is_not_the_log_s_is_named(write, machine, gpus, logged, 
     assert diagnosis.gpu == gpu and notice in diagnosis.notices[0]
 
 
+@pytest.mark.parametrize(
+    ("rows", "gpu", "driver"),
+    [
+        ("NVIDIA H200, 9.0, 580.178.04", "H200", "580.178.04"),  # as a real one answered
+        ("NVIDIA GB10, [N/A], 580.95.05", "GB10", "580.95.05"),
+        ("NVIDIA H100, 9.0, 580.1\nWARNING: infoROM is corrupted at gpu 0000:1A:00.0", "H100", "580.1"),
+    ],
+)
+def test_nvidia_smi_names_the_gpu_and_the_driver(write, machine, rows, gpu, driver):
+    machine({}, rows)
+    diagnosis = diagnose(write("job.log", NO_IMAGE), here=True)
+    assert (diagnosis.gpu, diagnosis.environment["driver"]) == (gpu, driver)
+
+
+def test_an_old_nvidia_smi_is_asked_for_the_name_alone(write, machine):
+    machine({})
+    write("bin/nvidia-smi", '#!/bin/sh\ncase "$1" in *compute_cap*) exit 2;; esac\necho "Tesla V100-SXM2, 470.57.02"\n')
+    assert diagnose(write("job.log", NO_IMAGE), here=True).arch == "sm_70"
+
+
 @pytest.fixture
 def packages(machine):
     """A healthy framework, with one kernel for another GPU, and two libraries that were built before this GPU."""

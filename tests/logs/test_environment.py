@@ -75,3 +75,9 @@ def test_a_version_that_is_not_installed_is_left_out(environment_of):
 def test_the_reporter_s_claims_are_kept_for_checking(environment_of):
     claims = environment_of("It crashes.\nThe B300 is SM 9.0.\nWe have a B300.").claims
     assert [line.number for line in claims] == [2]
+
+
+@pytest.mark.parametrize("width", [20, 55], ids=["--version", "-q"])
+def test_nvidia_smi_s_padded_forms_give_the_driver_s_ceiling_and_no_toolkit(environment_of, width):
+    shown = environment_of(f"{'Driver Version':{width}}: 580.178.04\n{'CUDA Version':{width}}: 13.0\n").shown()
+    assert shown == {"driver": "580.178.04", "driver's CUDA": "13.0"}

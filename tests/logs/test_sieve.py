@@ -84,3 +84,11 @@ def test_a_common_anchor_is_still_found_beside_a_word_of_trouble(hardware):
     with LogSet([Document.from_text(f"{flood}There is no room for the KV cache\n{flood}", "a")]) as sources:
         [log] = read_logs(sources, ["kv cache"], hardware, kind_of=lambda text: "room" in text)
     assert find(log, "no room").number == 40_001
+
+
+def test_an_anchor_that_is_common_beside_words_of_trouble_is_still_found_in_an_error(hardware):
+    flood = "".join(f"requests={n} failed=0 arch=sm_90\n" for n in range(60_000))
+    text = f"{flood}failed=0 arch is new\n{flood}fatal: this arch is new\n{flood}"
+    with LogSet([Document.from_text(text, "a")]) as sources:
+        [log] = read_logs(sources, [" arch"], hardware, kind_of=lambda text: "new" in text)
+    assert [line.number for line in log.lines if "new" in line.text] == [120_002]

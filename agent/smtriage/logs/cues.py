@@ -9,7 +9,7 @@ Kind = Literal["product", "number", "name"]
 
 
 class Weight(IntEnum):
-    """Spaced so that several lesser witnesses together do not outweigh one of the next class."""
+    """Spaced so that no number of people's words outweighs a program's."""
 
     NONE = 0  # an example
     HINT = 1  # a requirement, a build target, part of a file's name: it only supports another witness
@@ -17,6 +17,7 @@ class Weight(IntEnum):
     NUMBER = 3  # an architecture in prose, which people often get wrong
     OWN_NUMBER = 4
     PRODUCT = 7
+    FAILING_NUMBER = 9  # "it crashes on SM120"
     OWN_PRODUCT = 10  # "my 5090", "GPU: B300"
     REPORTED = 17  # printed by a program that asked the driver
     REFUSED = 28  # named as the device by an error

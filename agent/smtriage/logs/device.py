@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from smtriage.hardware import Device, Hardware, parse_target
 from smtriage.logs.cues import Weight
+from smtriage.logs.layout import statements
 from smtriage.logs.line import Line
 from smtriage.logs.witnesses import Witness, witnesses_in
 
@@ -15,6 +16,7 @@ _MOST_CORROBORATING = 3
 _POINTED_AT = 5  # for the one of several listed GPUs that the failure names
 
 _FAILED_INDEX = re.compile(r"\b(?:cuda:?|GPU ?|device:? )(\d\d?)\b(?!\.\d)", re.IGNORECASE)
+_SECOND_FAILS = re.compile(r"\bsecond(?: card| gpu| one)? (?:fail|crash|give|throw|die|hang)|第二[张块]", re.IGNORECASE)
 _VISIBLE_INDEXES = re.compile(r"CUDA_VISIBLE_DEVICES[=: \"']+(\d[\d,]*)")
 _LISTED_INDEX = re.compile(r"(?:\b(?:GPU|Device|cuda:?) ?|^\| +)(\d\d?)\b(?!\.\d)", re.IGNORECASE)
 
@@ -23,7 +25,8 @@ _REJECTED_TARGET = re.compile(
     r"(?:Value|architecture|on \.target|\.target) '(\w+)'|'(sm_\w+)' is not a recognized processor"
 )
 _AT_RUN_TIME = re.compile(
-    r"triton|inductor|PTXASError|nvrtc|\bjit\b|cached_ops|torch_extensions|pycuda|xla|numba|recognized processor",
+    r"triton|inductor|PTXASError|Repro command|nvrtc|\bjit\b|cached_ops|torch_extensions|pycuda|xla|numba|tilelang"
+    r"|recognized processor",
     re.IGNORECASE,
 )
 # So does someone who builds one program by hand and then runs it.
@@ -40,7 +43,7 @@ class Sighting:
 
 def find_device(lines: Sequence[Line], hardware: Hardware, failure: Sequence[Line] = ()) -> Sighting | None:
     """None where no GPU is named, or only in a way that fits several architectures equally."""
-    lines = list(_spoken(lines))
+    lines = list(statements(lines, hardware))
     witnesses = [witness for line in lines for witness in witnesses_in(line, hardware)]
     witnesses += _implied_by_compilers(lines, hardware)
     listed = {witness.line for witness in witnesses if witness.weight == Weight.REPORTED}
@@ -65,17 +68,6 @@ def find_device(lines: Sequence[Line], hardware: Hardware, failure: Sequence[Lin
     return Sighting(next(named, Device(hardware.archs[sm])), best.line, best.weight >= Weight.REPORTED)
 
 
-def _spoken(lines: Sequence[Line]) -> Iterator[Line]:
-    """Once each, and not the comments of an issue template, whose examples name GPUs."""
-    seen, in_comment = {""}, False
-    for line in lines:
-        in_comment |= line.text.startswith("<!--")
-        if not in_comment and line.text not in seen:
-            yield line
-        seen.add(line.text)
-        in_comment &= "-->" not in line.text
-
-
 def _implied_by_compilers(lines: Sequence[Line], hardware: Hardware) -> Iterator[Witness]:
     text = "\n".join(line.text for line in lines)
     for pattern, weight, applies in (
@@ -98,7 +90,9 @@ def _index_of_failed_gpu(failure: Sequence[Line], lines: Sequence[Line]) -> str 
     visible = next((match[1].split(",") for line in lines if (match := _VISIBLE_INDEXES.search(line.text))), None)
     if visible and (named or 0) < len(visible):
         return visible[named or 0]
-    return None if named is None else str(named)
+    if named is None:
+        return "1" if any(_SECOND_FAILS.search(line.text) for line in lines) else None
+    return str(named)
 
 
 def _is_credible(witness: Witness) -> bool:
@@ -107,4 +101,5 @@ def _is_credible(witness: Witness) -> bool:
 
 def _score(weights: list[float]) -> float:
     best, *others = sorted(weights, reverse=True)
-    return best + _CORROBORATION * sum(others[:_MOST_CORROBORATING])
+    is_said_to_work = Weight.ASIDE in others
+    return best + _CORROBORATION * (sum(others[:_MOST_CORROBORATING]) - is_said_to_work * Weight.OWN_PRODUCT)

@@ -21,7 +21,6 @@ from smtriage.logs.environment import Environment
 from smtriage.logs.log import Log
 from smtriage.logs.versions import package_named
 
-_NVIDIA_SMI = ("nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader")
 _NVIDIA_SMI_SECONDS = 15
 _SITE_FOLDER = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\][^\"':]{0,300}?[/\\](?:site|dist)-packages\b")
 _RELEASE_IN_PROGRAM = re.compile(rb"compilation tools, release (\d+\.\d+)")
@@ -56,23 +55,35 @@ def with_local_facts(
 
 
 def _ask_nvidia_smi(hardware: Hardware) -> tuple[list[Device], Version]:
-    answer = subprocess.run(
-        _NVIDIA_SMI, capture_output=True, check=True, stdin=subprocess.DEVNULL, timeout=_NVIDIA_SMI_SECONDS
-    )
-    rows = list(filter(None, csv.reader(answer.stdout.decode(errors="replace").splitlines(), skipinitialspace=True)))
+    try:
+        rows = _query("name", "compute_cap", "driver_version")
+    except subprocess.CalledProcessError:  # an old driver does not know the capability
+        rows = _query("name", "driver_version")
     devices = []
-    for name, capability, _ in rows:
-        for known in hardware.candidates(capability):
-            devices.append(next((device for device in hardware.candidates(name) if device.arch == known.arch), known))
+    for name, *capability, _ in rows:
+        named = hardware.candidates(name)
+        for known in hardware.candidates("".join(capability)) or named:
+            devices.append(next((device for device in named if device.arch == known.arch), known))
     if not devices:
         raise ValueError("no known GPU")
     return list(dict.fromkeys(devices)), Version(rows[0][-1])
 
 
+def _query(*fields: str) -> list[list[str]]:
+    """A row for each GPU, without the warnings that may stand among them."""
+    command = ("nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader")
+    answer = subprocess.run(
+        command, capture_output=True, check=True, stdin=subprocess.DEVNULL, timeout=_NVIDIA_SMI_SECONDS
+    )
+    rows = csv.reader(answer.stdout.decode(errors="replace").splitlines(), skipinitialspace=True)
+    return [row for row in rows if len(row) == len(fields)]
+
+
 def _site_folders(logs: Sequence[Log]) -> Iterator[Path]:
     """Those that the log names come first. Our own come last, since smtriage often has an environment to itself."""
     for line in (line for log in logs for line in log.messages if "-packages" in line.text):
-        yield from (Path(match[0]) for match in _SITE_FOLDER.finditer(line.text) if os.path.isdir(match[0]))  # noqa: PTH112
+        with suppress(OSError):  # a name that is too long, or a folder that is not ours
+            yield from filter(Path.is_dir, map(Path, _SITE_FOLDER.findall(line.text)))
     python = shutil.which("python3") or shutil.which("python")
     prefixes = (os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"), python and Path(python).parent.parent)
     for prefix in filter(None, prefixes):

@@ -22,6 +22,8 @@ _TROUBLE = (
     r"|insufficient|exceed|\xe4\xb8\x8d|\xe6\x97\xa0)"  # the last two are the Chinese for "not"
 )
 _CLAUSE = r"[^\n,;\[]*?"
+# Prompts and counters have those words too. An anchor that is common even so is looked for only after one of these.
+_REPORT = r"(?:(?:error|fatal|failed|what\(\)) *:|(?-i:ERROR|FATAL|\[E\]))[^\n]*?"
 
 
 def _literal(anchor: str) -> str:
@@ -49,17 +51,22 @@ class Prefilter:
     @cached_property
     def union(self) -> Any:
         """Shared by all the logs of a set, since RE2 is slow until it has seen some text."""
-        return self.narrowed(())
+        return self.narrowed((), ())
 
-    def narrowed(self, common: Collection[int]) -> Any:
+    def narrowed(self, common: Collection[int], still_common: Collection[int]) -> Any:
         """A common pattern is given up, unless it is specific: then it needs a word of trouble on its line."""
         narrowed = {index for index in common if self.role(index) == "specific"}
         kept = {index for index in narrowed if re.search(_TROUBLE, self.specific[index].lower())}
         patterns = [pattern for index, pattern in enumerate(self._patterns) if index not in common or index in kept]
-        if words := "|".join(self._patterns[index] for index in sorted(narrowed - kept)):
+        if words := self._any_of((narrowed - kept).intersection(still_common)):
+            patterns.append(f"{_REPORT}(?:{words})")
+        if words := self._any_of((narrowed - kept).difference(still_common)):
             patterns += [f"{_TROUBLE}{_CLAUSE}(?:{words})", f"(?:{words}){_CLAUSE}{_TROUBLE}", f"un(?:{words})"]
         re2.purge()  # or RE2's cache keeps each earlier union, and all the states that it has built
         return compile_bytes([*patterns, _EXCEPTION])
+
+    def _any_of(self, indexes: Collection[int]) -> str:
+        return "|".join(self._patterns[index] for index in sorted(indexes))
 
     @cached_property
     def _patterns(self) -> list[str]:

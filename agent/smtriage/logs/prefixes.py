@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from smtriage.logs.line import DAY, Level
 
-_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _DAYS_BEFORE = [0, *accumulate((31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30))]
 _LEVELS: dict[str, Level] = {"E": "error", "F": "error", "C": "error", "W": "warning"}
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -13,20 +13,23 @@ from smtriage.logs.chunks import compile_bytes
 _MOST_MENTIONS = 24  # on one line
 
 _BARE_MODEL = re.compile(
-    r"""(?<![a-wyz\d.:=#_/-]) \d\d[1-9]0(?:[ ]?(?:ti|super)|d)? (?=s?(?![a-z\d%_/-]|[.,:]\d))
-        (?![ ]?(?:(?!is|has|was|does|runs|works|fails|gives|gets|dies|crashes)[a-z]+s\b
+    r"""(?<![a-wyz\d.:=#_/-]) \d\d[1-9]0(?:[ ]?(?:ti|super)|d)? (?=(?:s|(?<=[a-z])\d\d?gb?)?(?![a-z\d%_/-]|[.,:]\d))
+        (?![ ]?(?:(?!is|has|was|does|run|work|fail|give|get|die|crash|throw|hang|refuse|card|gpu|wheel|user)[a-z]+s\b
           | [kmg]i?b\b | passed | [个条次步]))""",
     re.IGNORECASE | re.VERBOSE,
 )
 # Without a sign around them (§), four digits are only a number. The weak signs count in a sentence with few numbers.
 _SIGN = re.compile(
-    r"""(?:\b(?:my|our|nvidia|geforce|gpus?|cards?):?|[\u3000-\u9fff，])[ ]?§(?![ ](?:is|has)[ ]\d)
-      | §[ ]?(?:ti|super|laptop|mobile|gpu|card|\(?\d\d?[ ]?gb?\b|[\u3000-\u9fff]) | ^§$""",
+    r"""(?:\b(?:my|our|nvidia|geforce|gpus?|cards?|graphics)[:*| ]{0,5}|\bhardware\W{0,3}:.*[ ]
+        |[\u3000-\u9fff，][ ]?|(?:\b[1248]|rt)[x×*])§(?![ ](?:is|has)[ ]\d)
+      | §[ ]?(?:d\b|ti|super|laptop|mobile|gpu|card|\(?\d\d?[ ]?gb?\b|[\u3000-\u9fff]) | ^§$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _WEAK_SIGN = re.compile(
     r"""\b(?:on|an?|the|with|using|dual|two|\d[ ]?[x×*])[ ]?§(?![ ](?!run|work|fail|crash)[a-z]+(?:ed|ing)\b)
-      | (?:support|upgrad|gpu|card).*\b(?:for|to|from|is|and|or)[ ]§ | §.*(?:support|crash|not[ ]work)""",
+      | (?:support|upgrad|gpu|card).*\b(?:for|to|from|is|and|or)[ ]§ | §.*(?:support|crash|refuse|wheel|not[ ]work)
+      | \b(?:works?|fine|fails?|but)[ ]for[ ]§
+      | ^(?:[\#\s]*\[[\w ]+\]:?[ ]?)?§.*(?:fail|error|kernel|issue|problem|cuda|torch)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MOST_NUMBERS_IN_A_SENTENCE = 5
@@ -34,20 +37,22 @@ _CLIPPED_MODEL = re.compile(r"([RG]TX \d{3})\.\.\.")  # by nvidia-smi's table
 _SERIES = re.compile(r"\b[RG]TX[ -]?(\d0)(?:xx|x0|\b)|(?<![\d.])(\d0)(?:[ -]series|xx\b| ?系)", re.IGNORECASE)
 _CAPABILITY = re.compile(
     r"""major[=:][ ]?(\d\d?,?[ ]minor[=:][ ]?\d)\b
-      | (?:^|KeyError:[ ]|_capability\(\d?\)[ :=>-]{1,4}|(?:got|found|current|is):?[ ]) (\(\d\d?,[ ]?\d\))
-      | (?:\bcompute=|Minor[ ]version[ ]number:[ ]{1,9}|\(CC\)[ ]|KeyError:[ ]'?) (\d\d?\.\d|\d{2,3})\b(?!\.\d)
+      | (?:^|KeyError:[ ]|_capability\(\d?\)(?:[ ]returns)?[ :=>-]{1,4}|(?:got|found|current|is):?[ ]) (\(\d\d?,[ ]?\d\))
+      | (?:\bcompute=|Minor[ ]version[ ]number:[ ]{1,9}|\(CC\)[ ]|KeyError:[ ]'? | \b(?:sm|arch)= | target[ ]=[ ]"cuda:
+          | _capability:[ ]{5,60} | GPUs[ ]detected:[ ] | detected[ ]CUDA[ ]architecture\(s\):[ ]{1,3} | _NATIVE=
+          | \barchitecture[ ]\() (\d\d?\.\d|\d{2,3})[af]?\b(?!\.\d)
       | (?:\b(?:arch|architecture|sm|capability)\b.{0,120}\b(?:got|found|current(?:[ ]one)?(?:[ ]is)?):?
           | \barch\w{0,9}[ ]list[ ](?:set[ ])?to | (?:unsupported|unknown)[ ](?:cuda[ ]|gpu[ ])?(?:arch\w{0,9}|sm):?)
         [ ]\(?(\d\d?\.\d|\d{2,4}|0x\w{3})[af]?\b(?!\.\d|,[ ]?\d\))""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SPEAKS_OF_CAPABILITY = re.compile(r"capabilit|\bsm|arch|major|compute|keyerror|^\(\d+, ?\d\)$")
+_SPEAKS_OF_CAPABILITY = re.compile(r"capabilit|\bsm|arch|major|compute|keyerror|cuda:|^\(\d+, ?\d\)$")
 _SHORTHAND_HINTS = (
     r"(?:\b|_)(?:sm|compute)[ _-]?\d",
     r"capabilit|compute[ _-]?cap|compute=\d|major[=:]|\bcc[ :=]*\d|\barch|cuda[ _-]?arch|unsupported sm|sm[ _]?version",
-    r"KeyError|\(\d\d?, ?\d\)\s*$",
+    r"KeyError|\bsm=\d|target = .cuda:|_NATIVE=|\(\d\d?, ?\d\)\s*$",
     r"\xe7\xae\x97\xe5\x8a\x9b|\xe8\x83\xbd\xe5\x8a\x9b",  # two Chinese words for capability
-    r"(?:^|[ x*\x80-\xbf])(?:[1-5]0[5-9]0|16[356]0)(?:[^\d.:]|\.\s|\.?$)|\d0(?:[ -]series|xx\b| ?\xe7\xb3\xbb)",
+    r"(?:^|[ x*\x80-\xbf])(?:[1-5]0[5-9]0|16[356]0)(?:[^\d.:]|[.:]\s|\.?$)|\d0(?:[ -]series|xx\b| ?\xe7\xb3\xbb)",
 )
 
 
@@ -66,6 +71,7 @@ def _any_hint(hardware: Hardware) -> Any:
     return compile_bytes(mention_hints(hardware))
 
 
+@lru_cache(maxsize=4096)  # a log's environment is read before and after its failure is known
 def mentions_in(text: str, hardware: Hardware) -> tuple[Mention, ...]:
     """The scanner's mentions and these, in order."""
     if not _any_hint(hardware).search(text.encode()):

@@ -17,7 +17,7 @@ _EXCEPTION_NAME = re.compile(rb"[A-Z][A-Za-z]{1,40}(?:Error|Exception):")
 _MOST_SHAPES = 100_000
 _VARYING = b"0123456789abcdef"  # deleted from a line, they leave its shape
 _CODE = re.compile(rb"(?:rror|code|tatus|ailure|Xid|sm_|SM|bility)\W{0,3}\d{1,3}\b")  # these digits are part of it
-_ROUTINE = re.compile(rb"[^\n]{0,100}?\b(?:INFO|DEBUG)\b(?!.*(?:Error|Exception):)")
+_ROUTINE = re.compile(rb"[^\n]{0,100}?(?:(?:\b|(?<=\dm))(?:INFO|DEBUG)\b|\"(?:info|debug)\")(?!.*(?:Error|Exception):)")
 # A pattern is common once it has hit this often, and on more than one line in so many.
 _COMMON: dict[Role, tuple[int, int]] = {"specific": (20, 20_000), "broad": (20, 20_000), "hint": (1_000, 1_000)}
 _WORTH_NARROWING = 3_000  # hits, which cost about as much as RE2 takes to warm up on a new union
@@ -33,7 +33,7 @@ class _Ration:
 
 _RECOGNISED = _Ration(24, (60, 12), (1, 2), MAX_KEPT_BYTES)
 _UNRECOGNISED = _Ration(4, (2, 2), (0, 1), MAX_KEPT_BYTES // 128)
-_ENVIRONMENT = _Ration(32, (1, 1), (0, 0), MAX_KEPT_BYTES // 4)
+_ENVIRONMENT = _Ration(32, (3, 3), (0, 0), MAX_KEPT_BYTES // 4)
 _THRIFTY_BYTES = MAX_KEPT_BYTES // 8  # from here on only the first line of each new kind is kept
 
 
@@ -45,8 +45,10 @@ class Sieve:
         self._prefilter = prefilter
         self._union: Any = None  # once it is narrowed
         self._common: set[int] = set()
+        self._still_common: set[int] = set()  # even once narrowed
+        self._narrowed_at = 0  # a line's number
         self._shown: set[int] = set()  # the patterns that some kept line has: the first for each is always kept
-        self._hits: Counter[int] = Counter()  # by pattern
+        self._hits: Counter[int] = Counter()  # by pattern, since the union was last narrowed
         self._shapes: dict[int, int] = {}
         self._kinds: Counter[Hashable] = Counter()
         self._kept_bytes: Counter[_Ration] = Counter()
@@ -57,11 +59,15 @@ class Sieve:
         for start, end in window.hits(self._union or self._prefilter.union):
             line = window.data[start:end]
             matches.append(matched := self._prefilter.matching(line))
-            is_routine = matched and matched <= self._common and _ROUTINE.match(line)
-            if not is_routine and self._is_fresh(line, matched):
+            if not self._is_routine(line, matched) and self._is_fresh(line, matched):
                 yield from self._rationed(window, start, end, matched)
         for matched, count in Counter(matches).items():
             self._hits.update(dict.fromkeys(matched, count))
+
+    def _is_routine(self, line: bytes, matched: frozenset[int]) -> bool:
+        """Below a warning, and with anchors that are common or that have often led to nothing."""
+        is_spent = matched <= self._common or self._kinds[matched] >= _UNRECOGNISED.lines
+        return bool(matched and is_spent and _ROUTINE.match(line))
 
     def _is_fresh(self, line: bytes, matched: frozenset[int]) -> bool:
         if len(self._shapes) > _MOST_SHAPES:
@@ -95,8 +101,12 @@ class Sieve:
         return (_ENVIRONMENT, hints) if hints else (_UNRECOGNISED, matched)
 
     def _narrow(self, lines: int) -> None:
-        limits = {role: max(hits, lines // one_in) for role, (hits, one_in) in _COMMON.items()}
+        lines_since = lines - self._narrowed_at
+        limits = {role: max(hits, lines_since // one_in) for role, (hits, one_in) in _COMMON.items()}
         common = {index for index, hits in self._hits.items() if hits > limits[self._prefilter.role(index)]}
-        if sum(self._hits[index] for index in common - self._common) > _WORTH_NARROWING:
+        again = {index for index in common & self._common if self._prefilter.role(index) == "specific"}
+        if sum(self._hits[index] for index in common - self._common | again - self._still_common) > _WORTH_NARROWING:
             self._common |= common
-            self._union = self._prefilter.narrowed(self._common)
+            self._still_common |= again
+            self._hits, self._narrowed_at = Counter(), lines
+            self._union = self._prefilter.narrowed(self._common, self._still_common)

@@ -1,12 +1,11 @@
 """The logs of one incident, wherever they are: files, folders, archives, standard input or memory."""
 
 import io
-import os
 import sys
 import threading
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -55,9 +54,9 @@ class LogSet:
         """Each text log. Anything else is named in a notice."""
         paths: dict[str, None] = {}
         for given in self._inputs:
-            with self._opened(given) as (name, stream, size):
-                unpacker = Unpacker(name, size)
-                for member, content in unpacker.files(name, stream):
+            with self._opened(given) as (name, file):
+                unpacker = Unpacker(name, file)
+                for member, content in unpacker.files(name, io.BufferedReader(file)):
                     path = printable(member if member not in paths else f"{member} ({len(paths) + 1})")
                     if chunks := self._text_of(path, content, is_damaged=member in unpacker.damaged):
                         paths[path] = None
@@ -111,8 +110,12 @@ class LogSet:
         if isinstance(given, Document):
             return [given]
         path = Path(given)
-        if not os.path.isdir(path):  # noqa: PTH112
-            return [path]
+        with suppress(OSError):  # opening it will say what is wrong
+            if path.is_dir():
+                return self._files_in(path)
+        return [path]
+
+    def _files_in(self, path: Path) -> list[Path | Document]:
         # Not files.find_files, which leaves out what git ignores, as it usually does logs.
         inside = (file for file in path.rglob("*") if ".git" not in file.parts and file.is_file())
         files = sorted(islice(inside, MAX_MEMBERS + 1))
@@ -125,9 +128,9 @@ class LogSet:
         return [file for file in files if not file.is_symlink()]
 
     @contextmanager
-    def _opened(self, given: Path | Document) -> Iterator[tuple[str, io.BufferedReader, int]]:
+    def _opened(self, given: Path | Document) -> Iterator[tuple[str, Borrowed]]:
         if isinstance(given, Document):
-            yield given.path, io.BufferedReader(io.BytesIO(given.data)), len(given.data)
+            yield given.path, Borrowed(io.BytesIO(given.data))
             return
         name = STANDARD_INPUT if str(given) == "-" else shown_path(given)
         try:
@@ -137,10 +140,9 @@ class LogSet:
                 )
                 if self._reread and not file.seekable():
                     file = self._copies[name] = self._closing.enter_context(spooled(name, file))
-                size = file.seek(0, os.SEEK_END) if file.seekable() else 0
-                if size:
+                if file.seekable():
                     file.seek(0)
-                yield name, io.BufferedReader(Borrowed(file)), size
+                yield name, Borrowed(file)
         except OSError as error:
             raise InputError(f"cannot read {name}: {error.strerror}") from error
 

@@ -6,6 +6,7 @@ import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
@@ -16,8 +17,8 @@ from smtriage.errors import InputError
 MAX_NESTING = 6
 MAX_MEMBERS = 5_000
 MAX_SPOOLED_BYTES = 2 * 2**30
-MAX_EXPANSION = 200  # real logs shrink to a tenth or a fiftieth
-ALWAYS_ALLOWED_BYTES = 2 * 2**30
+MAX_EXPANSION = 500  # real logs shrink to a tenth or a fiftieth, and gzip takes one repeated line to a 300th
+ALWAYS_ALLOWED_BYTES = 256 * 2**20
 
 Stream = io.BufferedReader
 Opener = Callable[[], Any]
@@ -30,10 +31,10 @@ _TAR_SIGNATURE_OFFSET = 257
 class Unpacker:
     """For one input, whose layers share the limits."""
 
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, packed: "Borrowed") -> None:
         self.damaged: dict[str, str] = {}  # what could not be read to its end, and why
         self._name = name
-        self._allowed_bytes = max(ALWAYS_ALLOWED_BYTES, size * MAX_EXPANSION)
+        self._packed = packed
         self._bytes: Counter[int] = Counter()  # by depth, so that a tar.gz is not counted twice
         self._members = 0
 
@@ -56,11 +57,8 @@ class Unpacker:
 
     def count_bytes(self, depth: int, count: int) -> None:
         self._bytes[depth] += count
-        self._check_size(self._bytes[depth])
-
-    def _check_size(self, size: int) -> None:
-        if size > self._allowed_bytes:
-            raise self._over_limit(f"{self._allowed_bytes // 2**20:,} MiB when unpacked. Unpack the log that you need")
+        if self._bytes[depth] > max(ALWAYS_ALLOWED_BYTES, self._packed.bytes_read * MAX_EXPANSION):
+            raise self._over_limit(f"{MAX_EXPANSION} times its size when unpacked. Unpack the log that you need")
 
     def _zip_members(self, name: str, stream: Stream) -> Iterator[tuple[str, Opener]]:
         with stream if stream.seekable() else spooled(name, stream) as seekable:
@@ -69,7 +67,6 @@ class Unpacker:
             except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
                 self.damaged[name] = "the zip archive has no readable index"
                 return
-            self._check_size(sum(member.file_size for member in archive.infolist()))
             for member in archive.infolist():
                 if self._wanted(member.filename) and not member.filename.endswith("/"):
                     yield f"{name}/{member.filename}", partial(archive.open, member)
@@ -93,24 +90,34 @@ class Unpacker:
         return InputError(f"cannot read {self._name}: it is over the limit of {limit}.")
 
 
-def spooled(name: str, stream: IO[bytes]) -> IO[bytes]:
-    """A copy that can be read again, and that disappears when it is closed."""
-    copy = tempfile.TemporaryFile()  # noqa: SIM115
-    while chunk := stream.read(2**20):
-        if copy.tell() + len(chunk) > MAX_SPOOLED_BYTES:
-            copy.close()
-            raise InputError(f"cannot keep {name}: it is over the limit of {MAX_SPOOLED_BYTES // 2**30} GiB. Save it.")
-        copy.write(chunk)
-    copy.seek(0)
-    return copy
+@contextmanager
+def spooled(name: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """A copy that can be read again."""
+    with tempfile.TemporaryFile() as copy:
+        while chunk := stream.read(2**20):
+            if copy.tell() + len(chunk) > MAX_SPOOLED_BYTES:
+                limit = f"{MAX_SPOOLED_BYTES // 2**30} GiB"
+                raise InputError(f"cannot keep {name}: it is over the limit of {limit}. Save it.")
+            copy.write(chunk)
+        copy.seek(0)
+        yield copy
 
 
 class Borrowed(io.RawIOBase):
     """A file that stays open for its owner. It has no name, so xopen goes by content and not by an extension."""
 
     def __init__(self, file: Any) -> None:
-        self.readable, self.readinto = file.readable, file.readinto  # type: ignore[method-assign]
+        self.bytes_read = 0
+        self._file = file
         self.seekable, self.seek, self.tell = file.seekable, file.seek, file.tell  # type: ignore[method-assign]
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._file.readinto(buffer)
+        self.bytes_read += count
+        return count
 
 
 class _Layer(io.RawIOBase):

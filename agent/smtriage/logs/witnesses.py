@@ -12,6 +12,7 @@ from smtriage.logs.shorthand import mentions_in
 _CONTEXT = 110  # characters on each side
 _OUTPUT = re.compile(r"(?:Error|Exception|Warning|error|ERROR|FATAL|fatal|failed|what\(\)) *[:(]|Error Code|\bAssert")
 _ALTERNATIVES = re.compile("¤/§|§/¤")
+_INSTANCE_TYPE = re.compile(r"§\.\d*xlarge")
 _IN_ADDRESS_OR_TEST_NAME = re.compile(r"(?://|\w\[)\S*§")
 
 
@@ -31,16 +32,24 @@ def witnesses_in(line: Line, hardware: Hardware) -> Iterator[Witness]:
     for mention in mentions:
         context = _context(line.text, mention, mentions)
         weight = weigh(_kind(mention, context), context, in_prose=not line.level and not _OUTPUT.search(line.text))
-        if mention.everyday:
+        if mention.text.lower().startswith("compute_"):
+            weight = min(weight, Weight.HINT)  # only compilers speak of virtual architectures
+        elif mention.everyday and not _INSTANCE_TYPE.search(context):
             weight = Weight.NUMBER if weight >= Weight.OWN_PRODUCT else Weight.NONE
-        elif not (mention.gpus or (mention.target and mention.target.suffix != "f")):
+        elif not _is_exact(mention) and not (mention.arch and weight == Weight.FAILING_NUMBER):
             weight = min(weight, Weight.NUMBER)  # a program does not name a device by its generation or family
         devices = [Device(gpu.arch, gpu) for gpu in mention.gpus] or [Device(arch) for arch in mention.archs]
         if weight and devices:
             yield Witness(tuple(devices), weight, line)
 
 
+def _is_exact(mention: Mention) -> bool:
+    return bool(mention.gpus or (mention.target and mention.target.suffix != "f"))
+
+
 def _kind(mention: Mention, context: str) -> Kind:
+    if _INSTANCE_TYPE.search(context):
+        return "product"
     if (mention.embedded and not _ALTERNATIVES.search(context)) or _IN_ADDRESS_OR_TEST_NAME.search(context):
         return "name"
     return "product" if mention.gpus else "number"
