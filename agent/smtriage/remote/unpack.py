@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from smtriage.errors import InputError
 from smtriage.files import Document
-from smtriage.logs.unpacking import Unpacker
+from smtriage.logs.unpacking import Borrowed, Unpacker
 from smtriage.remote.download import MIB
 from smtriage.remote.failures import optional
 
@@ -29,14 +29,15 @@ def read_attachments(attachments: Sequence[Attachment], notices: list[str]) -> l
 
 def holds_text(download: Document) -> bool:
     """From the start of each file in it, so that the log reader can then stream what would not fit in memory."""
-    files = Unpacker(download.path, len(download.data)).files(download.path, _stream(download))
+    unpacker, whole = _opened(download)
+    files = unpacker.files(download.path, whole)
     return any(_is_text(Document(name, stream.read(io.DEFAULT_BUFFER_SIZE))) for name, stream in files)
 
 
 def logs_in(download: Document) -> list[Document]:
     """Opened here, so that a bad archive costs a note and not the diagnosis. Pictures and the like are left out."""
-    unpacker, left = Unpacker(download.path, len(download.data)), MAX_LOG_BYTES
-    files, whole = [], _stream(download)
+    unpacker, whole = _opened(download)
+    files, left = [], MAX_LOG_BYTES
     for name, stream in unpacker.files(download.path, whole):
         files.append(download if stream is whole else Document(name, stream.read(left + 1)))
         left -= len(files[-1].data)
@@ -48,8 +49,9 @@ def logs_in(download: Document) -> list[Document]:
     return logs
 
 
-def _stream(download: Document) -> io.BufferedReader:
-    return io.BufferedReader(io.BytesIO(download.data))
+def _opened(download: Document) -> tuple[Unpacker, io.BufferedReader]:
+    packed = Borrowed(io.BytesIO(download.data))
+    return Unpacker(download.path, packed), io.BufferedReader(packed)
 
 
 def _is_text(file: Document) -> bool:
