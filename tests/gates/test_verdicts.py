@@ -148,3 +148,34 @@ def test_a_plain_target_is_a_gate_where_the_project_makes_it_specific(gates):
 def test_the_manual_has_every_rule():
     page = (Path(__file__).parents[2] / "docs/gates.md").read_text(encoding="utf-8")
     assert [rule for rule in RULES if f"| `{rule}` |" not in page] == []
+
+
+def test_a_refusal_is_justified_by_a_kernel_in_a_file_that_it_includes(gates):
+    files = {"run.cpp": '#include "tiles.cuh"\nvoid run(int sm) {\n  CHECK(sm == 100);\n  launch_tiles();\n}\n'}
+    for instruction, verdict in (("tcgen05.alloc", "justified"), ("mma.sync", "excluded")):
+        files["tiles.cuh"] = f'void launch_tiles() {{ asm("{instruction}"); }}\n'
+        assert [gate.verdict for gate in gates(files, gpu="sm_120")] == [verdict]
+
+
+def test_a_check_before_a_module_built_for_the_sibling_alone_is_not_widened(gates):
+    files = {"run.py": "from jit import load_module\ndef run(sm):\n    assert sm == 100\n    load_module()\n"}
+    for target, patched in (("sm_100a", None), ("sm_100f", "sm in (100, 103)")):
+        files["jit.py"] = f'def load_module():\n    return build("-arch={target}")\n'
+        assert [gate.patched for gate in gates(files) if gate.path == "run.py"] == [patched]
+
+
+def test_an_added_clause_keeps_a_chain_sorted(gates):
+    [gate] = gates("a.cpp", "void run(int sm) { CHECK(sm == 100 || sm == 101 || sm == 110); }")
+    assert gate.patched == "sm == 100 || sm == 101 || sm == 103 || sm == 110"
+
+
+def test_macros_that_trip_the_parser_away_from_a_gate_are_no_damage(search):
+    result = search("a.cpp", "KIT_API KIT_INLINE(2) class ; int ;\nvoid run(int sm) {\n  CHECK(sm == 100);\n}\n")
+    assert (len(result.gates), result.notices) == (1, [])
+
+
+def test_a_helper_is_followed_from_python_into_the_library_that_it_binds(gates):
+    helper = "bool TargetIsSM120(int arch) { return arch >= 120 && arch < 130; }\n"
+    files = {"run.py": "assert ffi.TargetIsSM120(target)\n"}
+    assert len(gates(files, gpu="sm_121")) == 1
+    assert gates(files | {"utils.cc": helper}, gpu="sm_121") == []

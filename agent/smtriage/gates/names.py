@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from smtriage.gates.spelling import in_name
+from smtriage.gates.spelling import in_name, in_symbol
 
 Role = Literal["device", "major", "minor", "kernel"]
 
@@ -14,6 +14,7 @@ def word_set(text: str) -> frozenset[str]:
 
 
 _SURE = word_set("arch archs arches architecture architectures capability capabilities gencode gencodes cudaarchs")
+_BUILD_LISTS = word_set("archs arches architectures")  # what to build for, which stands for the GPU
 _SHORT = word_set("sm cc ccs cap caps smver")  # these count only among _FILLER
 _FILLER = word_set(
     "get query detect current cur device dev gpu cuda nv nvidia compute m k g s my this local host self cached the "
@@ -24,8 +25,9 @@ _MEASURES = word_set(
     "count num n id idx index margin scale size bytes util utilization percent pct per limit clock min max minimum "
     "maximum row col column mode layout order dim model cpu len"
 )
-_SOFTWARE = word_set(
-    "version ver toolkit nvcc driver release cuda cudacc cudart cudnn nccl torch python triton ptx runtime api abi "
+_RELEASES = word_set("version ver toolkit nvcc driver release")
+_SOFTWARE = _RELEASES | word_set(
+    "cuda cudacc cudart cudnn nccl torch python triton ptx runtime api abi "
     "gcc clang hip rocm split group groups findall"
 )
 _HARDWARE = _SURE | _SHORT | word_set("device dev gpu prop props dprops properties")
@@ -59,9 +61,10 @@ def role(name: str, owner: str = "") -> Role | None:
         if own & {part, short}:
             plain = own - {part, short} <= _FILLER | _HARDWARE and not is_about_software(f"{owner} {name}")
             return ("major" if part == "major" else "minor") if plain else None
-    if not (own & _SURE or (own & _SHORT and own <= _SHORT | _FILLER | _KERNELS)):
+    is_abbreviated = own & _SHORT and own <= _SHORT | _FILLER | _KERNELS
+    if not (own & _SURE or is_abbreviated or own - {"get"} == {"device", "capacity"}):
         return None
-    return "kernel" if is_about_kernels(f"{owner} {name}") else "device"
+    return "kernel" if is_about_kernels(f"{owner} {name}") and not own & _BUILD_LISTS else "device"
 
 
 def is_about_kernels(text: str) -> bool:
@@ -73,6 +76,11 @@ def is_about_software(text: str) -> bool:
     return bool(words(text) & _SOFTWARE) and not words(text) & _HARDWARE
 
 
+def is_only_about_versions(code: str) -> bool:
+    """Whether a whole function speaks of releases, and never of a GPU."""
+    return bool(words(code) & _RELEASES) and not words(code) & _HARDWARE
+
+
 def is_something_else(code: str) -> bool:
     """Whether a value that this code gives is no architecture, whatever its variable is called."""
     measured = words(code) & {"count", "len", "size", "shape", "time", "percent"} and not words(code) & _SURE
@@ -82,7 +90,7 @@ def is_something_else(code: str) -> bool:
 def holds_architectures(name: str) -> bool:
     """Whether a list under this name is one of architectures."""
     own = words(name)
-    if own & (_MEASURES - {"min", "max"}) or own & {"count", "counts"}:
+    if own & (_MEASURES - {"min", "max"}) or "counts" in own or in_symbol(name):
         return False
     return bool(own & (_SURE | {"sm", "cc", "ccs", "caps", "majors"})) or ("sms" in own and len(own) > 1)
 

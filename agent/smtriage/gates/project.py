@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import PurePath
 
 import re2
 
@@ -16,6 +15,7 @@ from smtriage.hardware import Hardware
 
 _SELF = ("self", "this", "cls")
 _BUILD_SCRIPT = re.compile(r"(?:setup|build)\w*\.py$|CMakeLists\.txt$|\.cmake$")
+_CLASS_ATTRIBUTE = re2.compile(rb"\n    (arch|sm|cc)(?:: int)? = \d{2,3}\n")
 _ADDS_SUFFIX = re.compile(r"""\}a(?:-real)?["']|\+=? *["']a["']""")
 
 
@@ -24,13 +24,16 @@ class Project:
         self.sources = list(sources)
         self.paths = {source.document.path for source in self.sources}
         self._products = {name.lower() for name in hardware.names if len(name) > 3}
+        self._mentioning: dict[str, list[Source]] = {}
         self._declared: dict[str, bool] = {}
+        self._found: dict[str, dict[Expr, list[Definition]]] = defaultdict(dict)  # by name, for every GPU
         self._learned: dict[str, list[Source]] = defaultdict(list)
 
     def learn(self, name: str, source: Source) -> None:
         """Note a definition that is about GPUs although its name may not say so."""
         if source not in self._learned[name]:
             self._learned[name].append(source)
+            self._found.pop(name, None)
 
     def is_about_gpus(self, name: str) -> bool:
         return bool(in_name(name) or names.is_topical(name) or names.words(name) & self._products)
@@ -51,6 +54,24 @@ class Project:
 
     def lookup(self, reference: Expr, source: Source) -> list[Definition]:
         """The definition that a name, attribute or call means, then any that add to it. For a macro, all of them."""
+        found = self._found[reference.name]
+        if reference not in found:
+            found[reference] = self._look_up(reference, source)
+        return found[reference]
+
+    def is_kernels_own(self, reference: Expr, source: Source) -> bool:
+        """A template's parameter, or an attribute that kernel classes each set to a number: `arch = 100`."""
+        if reference.op == "attr":
+            return reference.name in self._fixed_by_classes and f"self.{reference.name} = " not in source.text
+        return source.is_template_parameter(reference.name)
+
+    def mentioning(self, pattern: str) -> list[Source]:
+        if pattern not in self._mentioning:
+            search = re2.compile(pattern.encode()).search
+            self._mentioning[pattern] = [source for source in self.sources if search(source.code)]
+        return self._mentioning[pattern]
+
+    def _look_up(self, reference: Expr, source: Source) -> list[Definition]:
         target = reference.args[0] if reference.op == "call" else reference
         name, offset = reference.name, reference.span.start
         is_own = target.op == "name" or (target.op == "attr" and target.args[0].text in _SELF)
@@ -70,27 +91,26 @@ class Project:
         name = reference.name
         if name in self._learned or names.is_flag(name):
             return True
-        # What get_device_capability() gives is plain without its body.
-        named = (
-            names.is_constant(name) or "is" in names.words(name) or (reference.op == "call" and not names.role(name))
-        )
-        return named and self.is_about_gpus(name)
+        is_helper = reference.op == "call" and not names.role(name)  # get_device_capability() needs no body
+        return (is_helper or names.is_constant(name) or "is" in names.words(name)) and self.is_about_gpus(name)
 
     def _homes(self, name: str, user: Source) -> list[Source]:
         """The other files that may define a name for this one, the likeliest first."""
 
-        def is_named(home: Source) -> bool:
-            return PurePath(home.document.path).stem in user.text
-
         def nearness(home: Source) -> tuple[bool, int]:
-            return is_named(home), len(
-                set(PurePath(home.document.path).parents) & set(PurePath(user.document.path).parents)
-            )
+            return user.mentions_file(home), len(home.folders & user.folders)
 
         distinct = self.is_about_gpus(name) or len(names.words(name)) > 2
         homes = dict.fromkeys((*self._learned.get(name, ()), *self._exported.get(name, ())))
-        fitting = (home for home in homes if home is not user and home.language == user.language)
-        return sorted((home for home in fitting if distinct or is_named(home)), key=nearness, reverse=True)
+        others = [home for home in homes if home is not user]
+        bound = others if names.is_flag(name) else []  # Python may call one that is written in C++
+        fitting = [home for home in others if home.language == user.language] or bound
+        return sorted((home for home in fitting if distinct or user.mentions_file(home)), key=nearness, reverse=True)
+
+    @cached_property
+    def _fixed_by_classes(self) -> set[str]:
+        modules = (source for source in self.sources if source.language == "python")
+        return {match[1].decode() for module in modules for match in _CLASS_ATTRIBUTE.finditer(module.code)}
 
     @cached_property
     def _adding_suffixes(self) -> list[Source]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePath
 from typing import ClassVar, Literal
 
 from smtriage.files import Document
@@ -116,6 +117,14 @@ class Source:
     def is_test(self) -> bool:
         return _TEST.search(self.document.path) is not None
 
+    @cached_property
+    def folders(self) -> frozenset[PurePath]:
+        return frozenset(PurePath(self.document.path).parents)
+
+    def mentions_file(self, other: "Source") -> bool:
+        """As it would to import or include it."""
+        return PurePath(other.document.path).stem in self.text
+
     @property
     def whole(self) -> Span:
         return Span(0, len(self.text))
@@ -141,3 +150,6 @@ class Source:
 
     def find_definitions(self, name: str) -> list[Definition]:
         return []
+
+    def is_template_parameter(self, name: str) -> bool:
+        return False

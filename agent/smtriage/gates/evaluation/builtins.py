@@ -68,7 +68,8 @@ BUILTINS: dict[str, Builtin] = {
     **dict.fromkeys(
         word_set(
             "bool tuple list set frozenset sorted any all lower strip keys "
-            "const_expr static_cast likely unlikely make_pair make_tuple tie value to_int as_version_str"
+            "const_expr static_cast likely unlikely make_pair make_tuple tie value to_int as_version_str "
+            "__CUDA_ARCH_HAS_FEATURE__"
         ),
         _unchanged,
     ),

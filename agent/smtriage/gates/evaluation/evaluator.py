@@ -11,6 +11,7 @@ from smtriage.gates.evaluation.values import ARITHMETIC, Gpu, Member, Table, Val
 from smtriage.gates.expression import COMPARISONS, MAX_NESTING, Expr
 from smtriage.gates.project import Project
 from smtriage.gates.site import Definition, Source
+from smtriage.gates.spelling import speaks_for_itself
 from smtriage.gates.targets import covers, specific
 
 MAX_DEFINITIONS = 8  # followed one within another
@@ -80,7 +81,8 @@ class Evaluator:
 
     def _format(self, expr: Expr, frame: Frame) -> Value:
         parts = self._operands(expr, frame)
-        if self.gpu in parts:
+        spells_pair = parts[-2:] == self.gpu.pair and expr.args[-1].op != "const"  # f"{major}{minor}"
+        if self.gpu in parts or spells_pair:
             return self.gpu
         return "".join(map(str, parts)) if all(isinstance(part, str | int) for part in parts) else Maybe(expr.text)
 
@@ -136,9 +138,7 @@ class Evaluator:
     def _resolve(self, expr: Expr, owner: str, given: list[Expr], frame: Frame) -> Value:
         """A variable, constant or helper: by its definition, or else by its name."""
         asked, arguments = self.asked, [self.value(argument, frame) for argument in given]
-        guess = guesses.by_argument(expr.name, arguments, self.gpu, Maybe(expr.text))
-        if guess is None:
-            guess = guesses.by_name(expr.name, owner, self.gpu, self.sibling)
+        guess = self._guess(expr, owner, arguments, frame)
         if definitions := self.project.lookup(expr, frame.source):
             base, *additions = definitions
             known = len(self.followed)
@@ -152,6 +152,16 @@ class Evaluator:
         if isinstance(guess, bool):
             self.guessed.append(expr.name)
         return Maybe(expr.text) if guess is None else guess
+
+    def _guess(self, expr: Expr, owner: str, arguments: list[Value], frame: Frame) -> Value | None:
+        if (answer := guesses.by_argument(expr.name, arguments, self.gpu, Maybe(expr.text))) is not None:
+            return answer
+        guess = guesses.by_name(expr.name, owner, self.gpu, self.sibling)
+        if guess != self.gpu:
+            return guess
+        if any(map(speaks_for_itself, expr.args[1:])):  # parse_arch("sm_100a") asks no device
+            return None
+        return self.sibling if self.project.is_kernels_own(expr, frame.source) else guess
 
     def _follow(
         self, found: Definition, frame: Frame, arguments: Mapping[str, Value] | None = None, value: Expr | None = None

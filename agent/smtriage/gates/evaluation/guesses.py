@@ -19,6 +19,8 @@ _NOT_THE_GPU = frozenset({"name", "type", "kind", "key", "path", "file", "mode",
 def by_name(name: str, owner: str, gpu: Gpu, sibling: Gpu) -> Value | None:
     if _COMPILER_MACRO.fullmatch(name):
         return gpu.sm * 10
+    if _TARGET_MACRO.fullmatch(name) and name.endswith("_ALL"):
+        return is_defined(name, gpu)
     if names.is_plain_flag(name):
         return any(
             gpu.is_in_family_of(target.sm) if target.suffix == "f" else gpu.sm == target.sm for target in in_name(name)
@@ -59,15 +61,15 @@ def by_argument(function: str, arguments: list[Value], gpu: Gpu, unknown: Maybe)
 
 def is_gpu_by_company(subject: Expr, other: Expr, op: str, text: str) -> bool:
     """Whether an unknown value is the architecture, going by what it is compared with here and in the same file."""
-    items = other.bare.args if other.bare.op == "list" else (other,)
+    listed = other.bare.args if other.bare.op == "list" else (other,)
+    items = [item.args[0] if item.op == "pair" else item for item in listed]
     if not items or not all(map(in_literal, items)) or names.is_about_kernels(subject.text):
         return False
     if op == "substring":
         return "compute_" in other.text or bool(names.words(subject.text) & {"flag", "flags", "target", "targets"})
     if any(map(speaks_for_itself, items)):
-        return any(not re.fullmatch(r"\Wsm\d+\W", item.text) for item in items) or not (
-            names.words(subject.text) & _NOT_THE_GPU
-        )
+        may_be_labels = all(re.fullmatch(r"\Wsm\d+\W", item.text) for item in items)  # backend == "sm100"
+        return not (may_be_labels and names.words(subject.text) & _NOT_THE_GPU)
     if not all(isinstance(item.value, str) and item.value.isdigit() for item in items):
         return False
     others = set(re.findall(rf"{re.escape(subject.text)} *[=!]= *[\"'](\w+)", text)) | {item.value for item in items}
@@ -78,7 +80,8 @@ def is_outranked(guess: Value, value: Value, origins: list[Definition], asked_gp
     """Whether what a definition gives says more than its name."""
     found = origins[0]
     if isinstance(guess, bool):
-        return asked_gpu and value != Maybe(found.value.text)
+        asks_toolkit = found.parameters is None and names.is_only_about_versions(found.value.text)
+        return asks_toolkit or (asked_gpu and value != Maybe(found.value.text))
     if isinstance(value, Maybe):
         code = " ".join(origin.source.at(origin.span).partition("=")[2] for origin in origins)
         return not isinstance(guess, Member) and found.parameters is None and names.is_something_else(code)

@@ -31,7 +31,8 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "&": operator.and_,
     "|": operator.or_,
 }
-_LOWEST_PACKED, _LOWEST_TIMES_TEN = 20, 300
+_LOWEST_PACKED, LOWEST_TIMES_TEN = 20, 300  # a number below the first is a major one
+_LONGEST_JOINED = 1000
 _LARGEST_NUMBER = 2**64
 _QUIET = re2.Options()
 _QUIET.log_errors = False
@@ -104,7 +105,7 @@ def compute(op: str, left: Value, right: Value, unknown: Maybe) -> Value:
         # `arch / 100` divides the macro's encoding, and `cc * 10` may begin to pack a major number.
         left = left.sm * 10 if right == 100 and op != "*" else left.sm
     numbers = all(isinstance(side, int | float) and abs(side) < _LARGEST_NUMBER for side in (left, right))
-    joined = op == "+" and type(left) is type(right) and isinstance(left, str | tuple) and len(left) < 1000
+    joined = op == "+" and type(left) is type(right) and isinstance(left, str | tuple) and len(left) < _LONGEST_JOINED
     try:
         return ARITHMETIC[op](left, right) if numbers or joined else unknown
     except (TypeError, ZeroDivisionError):
@@ -127,7 +128,7 @@ def _align(op: str, arch: Gpu | Member, other: Value) -> tuple[Value, Value]:
     if isinstance(other, float):
         return arch.sm / 10, other
     if isinstance(other, int) and other >= _LOWEST_PACKED:
-        return arch.sm * 10 if other >= _LOWEST_TIMES_TEN else arch.sm, other
+        return arch.sm * 10 if other >= LOWEST_TIMES_TEN else arch.sm, other
     return arch.sm // 10, other
 
 

@@ -3,17 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import PurePath
 
 from smtriage.gates.expression import ORDERINGS, leaves
 from smtriage.gates.judging.inquiry import Inquiry
 from smtriage.gates.judging.ruling import Ruling
-from smtriage.gates.judging.wording import place
+from smtriage.gates.judging.wording import MOST_RELATED, place
 from smtriage.gates.site import Site
 from smtriage.gates.spelling import in_literal
+from smtriage.hardware import Arch
 
 _FEWEST_IN_A_LIST = 3
 _FEWEST_PEERS = 2
+_MOST_LISTS = 2 / 3
 _MOST_RANGES = 50  # in one folder
 
 
@@ -38,17 +41,18 @@ def missing_from_lists(inquiry: Inquiry, sites: Sequence[Site]) -> Iterator[Ruli
     lists = {site: named for site in sites if (named := _named(inquiry, site))}
     counts = Counter(sm for named in set(lists.values()) for sm in named)
     others = len(set(lists.values())) - 1
-    common = [sm for sm, count in sorted(counts.items()) if count >= max(_FEWEST_PEERS, others * 2 / 3)]
-    for site, named in lists.items():
-        for arch in (inquiry.hardware.archs[sm] for sm in common if min(named) < sm < max(named)):
-            fits = arch.generation == inquiry.like.generation and arch is not inquiry.arch and not arch.renamed_to
-            if fits and not inquiry.chance(site.condition, site.source, arch.sm):
-                peers = [place(peer.source, peer.span) for peer, theirs in lists.items() if arch.sm in theirs][:3]
-                detail = (
-                    f"It lacks {arch}, which {counts[arch.sm]} of the {others} other lists with {inquiry.like} have."
-                )
-                ruling = Ruling(site, "missing-from-list", "undecided", "skipped", site.rest[-1].body, site.then)
-                yield replace(ruling, detail=detail, related=tuple(peers), about=arch)
+    common = {sm for sm, count in counts.items() if count >= max(_FEWEST_PEERS, others * _MOST_LISTS)}
+    expected = [arch for sm, arch in inquiry.hardware.archs.items() if sm in common and _is_peer(inquiry, arch)]
+    for (site, named), arch in product(lists.items(), expected):
+        if min(named) < arch.sm < max(named) and not inquiry.chance(site.condition, site.source, arch.sm):
+            peers = [place(peer.source, peer.span) for peer, theirs in lists.items() if arch.sm in theirs]
+            detail = f"It lacks {arch}, which {counts[arch.sm]} of the {others} other lists with {inquiry.like} have."
+            ruling = Ruling(site, "missing-from-list", "undecided", "skipped", site.rest[-1].body, site.then)
+            yield replace(ruling, detail=detail, related=tuple(peers[:MOST_RELATED]), about=arch)
+
+
+def _is_peer(inquiry: Inquiry, arch: Arch) -> bool:
+    return arch.generation == inquiry.like.generation and arch is not inquiry.arch and not arch.renamed_to
 
 
 def _disagreement(inquiry: Inquiry, site: Site, sm: int, other: Site) -> Ruling:

@@ -10,7 +10,7 @@ from smtriage.gates.expression import Span
 from smtriage.gates.judging.inquiry import Inquiry, Singled
 from smtriage.gates.judging.ruling import Ruling
 from smtriage.gates.judging.variables import Variables
-from smtriage.gates.site import FURTHEST_ARM, Site, Source
+from smtriage.gates.site import FURTHEST_ARM, Body, Site, Source
 from smtriage.gates.spelling import in_name
 
 _NEAR = 600  # characters between two statements that belong together
@@ -25,7 +25,7 @@ class Surroundings:
     sites: Sequence[Site]  # all of the file's, in order
 
     def take_gpu(self, ruling: Ruling) -> bool:
-        site, taken = ruling.site, ruling.taken
+        site = ruling.site
         return not ruling.denied and (
             self._has_twin(ruling)
             or self._is_sent_away(site)
@@ -33,10 +33,7 @@ class Surroundings:
             or self._is_defined_anyway(ruling)
             or (site.kind != "branch" and self._variables.make_up_for(site))
             or (site.kind in ("fixed", "reference") and self._scope_names_gpu(site))
-            or (
-                not taken.refuses
-                and self._names_gpu(Span(taken.span.start, min(taken.span.end, taken.span.start + _NEAR)))
-            )
+            or self._expects_gpu(ruling.taken)
         )
 
     def weighed(self, ruling: Ruling) -> Ruling:
@@ -55,9 +52,7 @@ class Surroundings:
         site, project, path = ruling.site, self.inquiry.project, self.source.document.path
         macro = _DEFINES.findall(self.source.text, *ruling.protected.span)[:1] if site.kind == "branch" else []
         own = filter(None, (site.defines, site.context.function, *macro))
-        twins = [
-            self.inquiry.twin(name) for name in own if self.inquiry.like.sm in {found.sm for found in in_name(name)}
-        ]
+        twins = [self.inquiry.twin(name) for name in own if self._is_named_for_sibling(name)]
         has_file = self.inquiry.twin(path) != path and self.inquiry.twin(path) in project.paths
         return has_file or any(twin in self.source.text or project.is_defined(twin, self.source) for twin in twins)
 
@@ -78,10 +73,8 @@ class Surroundings:
 
     def _diverts(self, arm: Site, site: Site) -> bool:
         """An earlier `if` returns, or turns 103 into 100."""
-        if (
-            arm.span > site.span
-            or self.inquiry.read(arm.condition, self.source, self.inquiry.arch.sm).truth is not True
-        ):
+        is_entered = self.inquiry.read(arm.condition, self.source, self.inquiry.arch.sm).truth is True
+        if arm.span > site.span or not is_entered:
             return False
         assigned = _ASSIGNS.match(self.source.text, *arm.then.span)
         return arm.then.leaves or any(assigned and assigned[1] == part.text for part in site.condition.walk())
@@ -100,6 +93,13 @@ class Surroundings:
         """Other directives give the GPU every macro that this one gives the sibling."""
         macros = set(_DEFINES.findall(self.source.text, *ruling.protected.span))
         return ruling.site.kind == "branch" and not ruling.taken.refuses and bool(macros) and macros <= self._macros
+
+    def _expects_gpu(self, body: Body) -> bool:
+        opening = Span(body.span.start, min(body.span.end, body.span.start + _NEAR))
+        return not body.refuses and self._names_gpu(opening)
+
+    def _is_named_for_sibling(self, name: str) -> bool:
+        return any(target.sm == self.inquiry.like.sm for target in in_name(name))
 
     def _scope_names_gpu(self, site: Site) -> bool:
         return self._names_gpu(site.context.scope) if site.context.function else self._file_names_gpu

@@ -97,5 +97,9 @@ class Inquiry:
         gpu = self.chance(condition, source, self.arch.sm)
         return self.lean(condition, source) < 0 or all(self.chance(condition, source, sm) < gpu for sm in STRANGERS)
 
+    def starts_at_sibling(self, condition: Expr, source: Source) -> bool:
+        """`sm >= 100` is an arm for the sibling's successors, where `sm >= 80` is a fallback."""
+        return self.chance(condition, source, self.arch.sm) > self.chance(condition, source, self.like.sm - 1)
+
     def can_reach(self, within: tuple[Expr, ...], source: Source, arch: Arch) -> bool:
         return all(self.chance(condition, source, arch.sm) for condition in within)

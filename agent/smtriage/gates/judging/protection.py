@@ -1,6 +1,7 @@
 """What a gate protects. Where the GPU cannot run that, the gate is right."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from smtriage.gates.expression import Span
@@ -9,12 +10,13 @@ from smtriage.gates.judging.ruling import Ruling
 from smtriage.gates.site import Source
 from smtriage.hardware import Feature
 
+_WORD_START = "(?<![a-z])"
 # What libraries call an instruction, beside the PTX that the hardware facts know it by.
 _ALSO_CALLED = {
-    "tcgen05": r"(?i:(?<![a-z])(?:tcgen05|tmem|umma))|Tcgen05|Tmem|TensorMemory",
+    "tcgen05": rf"(?i:{_WORD_START}(?:tcgen05|tmem|umma))|Tcgen05|Tmem|TensorMemory",
     "tcgen05-int8": r"(?:TCGEN05|\d_MMA)_S8",
     "stochastic-rounding": r"(?i:cvt_rs)",
-    "wgmma": r"(?i:(?<![a-z])w?gmma)|Wgmma",
+    "wgmma": rf"(?i:{_WORD_START}w?gmma)|Wgmma",
 }
 _COMMENT = {"#": re.compile(r"#[^\n]*"), "//": re.compile(r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")}
 _SHARED_MEMORY = re.compile(
@@ -25,21 +27,17 @@ _LONGEST_READ = 20_000  # characters
 _MOST_CALLS = 20
 
 
-def justified(inquiry: Inquiry, source: Source, rulings: list[Ruling]) -> list[Ruling]:
-    """The rulings of one file, with those that are right to shut the GPU out marked so."""
-    lacking = [
-        (feature, re.compile("|".join(filter(None, (feature.instruction.pattern, _ALSO_CALLED.get(name))))))
-        for name, feature in reversed(inquiry.hardware.features.items())  # the broadest first
-        if rulings and feature.instruction and feature.exists_on(inquiry.like) and not feature.exists_on(inquiry.arch)
-    ]
-    used = [(feature, pattern) for feature, pattern in lacking if pattern.search(source.text)]
-    return [_justify(inquiry, ruling, used) for ruling in rulings]
+def justified(inquiry: Inquiry, rulings: list[Ruling]) -> list[Ruling]:
+    """The rulings, with those that are right to shut the GPU out marked so."""
+    features = reversed(inquiry.hardware.features.values())  # the broadest first
+    lacking = [one for one in features if one.instruction and one.exists_on(inquiry.like) > one.exists_on(inquiry.arch)]
+    return [_justify(inquiry, ruling, lacking) for ruling in rulings]
 
 
-def _justify(inquiry: Inquiry, ruling: Ruling, lacking: list[tuple[Feature, re.Pattern[str]]]) -> Ruling:
+def _justify(inquiry: Inquiry, ruling: Ruling, lacking: list[Feature]) -> Ruling:
     arch, like, code = inquiry.arch, inquiry.like, protected_code(ruling)
-    for feature, pattern in lacking:
-        if pattern.search(code) or pattern.search(_callees(ruling, code)):
+    for feature in lacking:
+        if _uses(inquiry, ruling, code, _spellings(feature)):
             detail = f"What it protects uses {feature.title}, which {arch} lacks."
             return replace(ruling, verdict="justified", lacks=feature.name, detail=detail)
     for kibibytes, size in _SHARED_MEMORY.findall(code) if arch.shared_memory < like.shared_memory else ():
@@ -60,11 +58,29 @@ def protected_code(ruling: Ruling) -> str:
     return " ".join([site.context.function or "", *(_code(site.source, span) for span in spans)])
 
 
-def _callees(ruling: Ruling, code: str) -> str:
-    source = ruling.site.source
+def callees(ruling: Ruling, code: str, homes: Iterable[Source]) -> str:
+    """The bodies of the functions that the code calls, as far as these files define them."""
     called = list(dict.fromkeys(_CALLED.findall(code)))[:_MOST_CALLS]
-    functions = (found for name in called for found in source.definitions(name) if found.parameters is not None)
-    return " ".join(_code(source, found.span) for found in functions if not found.span.holds(ruling.site.span.start))
+    found = (one for home in homes for name in called for one in home.definitions(name) if one.parameters is not None)
+    others = (
+        one for one in found if one.source is not ruling.site.source or not one.span.holds(ruling.site.span.start)
+    )
+    return " ".join(_code(function.source, function.span) for function in others)
+
+
+def _spellings(feature: Feature) -> str:
+    ptx = feature.instruction and feature.instruction.pattern
+    return "|".join(filter(None, (ptx, _ALSO_CALLED.get(feature.name))))
+
+
+def _uses(inquiry: Inquiry, ruling: Ruling, code: str, instruction: str) -> bool:
+    """In the code itself, or in a function that it calls. A refusal is followed into the files that its own names."""
+    source = ruling.site.source
+    homes = [source]
+    if ruling.taken.refusal and not inquiry.is_one_family:
+        users = inquiry.project.mentioning(instruction.replace(_WORD_START, ""))  # RE2 cannot look behind
+        homes += [home for home in users if home is not source and source.mentions_file(home)]
+    return any(re.search(instruction, text) for text in (code, callees(ruling, code, homes)))
 
 
 def _code(source: Source, span: Span) -> str:

@@ -7,17 +7,15 @@ from smtriage.gates import names
 from smtriage.gates.evaluation.values import old_number
 from smtriage.gates.expression import ALWAYS, ORDERINGS, Expr
 from smtriage.gates.gate import Effect, Place, Verdict
-from smtriage.gates.judging.inquiry import STRANGERS, Inquiry, Singled
-from smtriage.gates.site import Body, Definition, Outcome, Site
+from smtriage.gates.judging.inquiry import Inquiry, Singled
+from smtriage.gates.judging.lookalikes import is_about_another_number, is_makeshift, is_workaround
+from smtriage.gates.site import Arm, Body, Definition, Outcome, Site
 from smtriage.gates.spelling import in_literal, in_symbol
 from smtriage.hardware import Arch
 
 _EFFECTS: dict[Outcome, Effect] = {"fails": "fails", "restricts": "fails", "skips": "skipped", "nothing": "skipped"}
 _RULES = {"list": "arch-list", "targets": "build-targets", "fixed": "hard-wired-target"}
-_WORKAROUND = re.compile(
-    r"(?i)work[ _-]?around|errat(?:um|a)|(?:wrong|incorrect) (?:result|output)|miscompil"
-    r"|(?<![a-z])(?:war|bugs?|buggy|hangs?|broken|quirk)(?![a-z])"
-)
+_ABOUT_SUPPORT = re.compile(r"(?i)support|can_?[a-z]|allow|enable|avail|use_")
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def rule_on(inquiry: Inquiry, site: Site) -> Ruling | None:
     if not lean or not any(inquiry.can_reach(site.context.within, source, arch) for arch in visitors):
         return None
     leaves = [leaf for leaf, _ in inquiry.deciding(site.condition, source)]
-    if not leaves or _is_about_another_number(inquiry, site):
+    if not leaves or is_about_another_number(inquiry, site):
         return None
     protected = site.then if lean > 0 else _landing(inquiry, site, inquiry.like)
     taken = _landing(inquiry, site, inquiry.arch) if lean > 0 else site.then
@@ -55,47 +53,37 @@ def rule_on(inquiry: Inquiry, site: Site) -> Ruling | None:
     if not (verdict := _verdict(inquiry, site, singled, lean > 0, taken, protected)):
         return None
     reading = inquiry.read(site.condition, source, inquiry.like.sm)
-    refuses = taken.outcome in ("fails", "skips")
-    if not all(map(names.is_exact_flag, filter(names.is_flag, reading.guessed))):
-        verdict = "undecided"  # only a helper's body says what is_sm100a_supported means
-    effect = _EFFECTS.get(taken.outcome, "fallback") if site.kind in ("branch", "predicate") else "fails"
     rule = _rule(site, leaves, reading.followed)
-    if any(map(_compares_two_architectures, leaves)) and rule != "gate-use" and not refuses:
+    # Only a helper's body says what is_sm100a_supported means.
+    rests_on_a_name = any(names.is_flag(name) and not names.is_exact_flag(name) for name in reading.guessed)
+    picks_a_kernel = any(map(_compares_two_architectures, leaves)) and taken.outcome not in ("fails", "skips")
+    if rests_on_a_name or (picks_a_kernel and rule != "gate-use"):
         verdict = "undecided"
+    effect = _EFFECTS.get(taken.outcome, "fallback") if site.kind in ("branch", "predicate") else "fails"
     return Ruling(site, rule, verdict, effect, taken, protected, tuple(reading.followed), singled is Singled.GPU)
 
 
-def is_aliased_bound(comparison: Expr) -> bool:
+def _is_aliased_bound(comparison: Expr) -> bool:
     members = (side for side in comparison.args if side.op == "attr" and side.args[0].text.endswith("Arch"))
     targets = filter(None, (in_symbol(member.name) for member in members))
     return comparison.op in ORDERINGS and any(old_number(target.sm) != target.sm for target in targets)
 
 
-def _is_about_another_number(inquiry: Inquiry, site: Site) -> bool:
-    """`minor == 0` is about the sibling only where its major number was asked for first, and not of a toolkit."""
-    if not any(names.role(part.name) == "minor" for part in site.condition.walk()):
-        return False
-    function = site.context.function or ""
-    if names.is_about_software(function) and names.is_about_software(site.source.at(site.context.scope)):
-        return True
-    like, tests = inquiry.like.target, (site.condition, *site.context.within)
-    lookalike = STRANGERS[-1] // 10 * 10 + like.minor
-    if any(
-        inquiry.chance(test, site.source, like.sm) != inquiry.chance(test, site.source, lookalike) for test in tests
-    ):
-        return False
-    before = site.source.text[site.context.scope.start : site.span.end]
-    return not re.search(rf"(?i)major\w*\W+{like.major}\b", before)
-
-
 def _landing(inquiry: Inquiry, site: Site, arch: Arch) -> Body | None:
     """Where the rest of the chain sends one of the two. None where the GPU has an arm of its own."""
     for arm in site.rest:
-        if arm.condition is not ALWAYS and arch is inquiry.arch and inquiry.takes_gpu(arm.condition, site.source):
+        if arch is inquiry.arch and _is_meant_for_gpu(inquiry, site, arm):
             return arm.body if arm.body.refuses and arm.body.refusal else None
         if inquiry.read(arm.condition, site.source, arch.sm).truth is True:
             return arm.body
     return None
+
+
+def _is_meant_for_gpu(inquiry: Inquiry, site: Site, arm: Arm) -> bool:
+    if arm.condition is ALWAYS:
+        return False
+    succeeds = arm.body.outcome == "works" and inquiry.starts_at_sibling(arm.condition, site.source)
+    return succeeds or inquiry.takes_gpu(arm.condition, site.source)
 
 
 def _verdict(
@@ -105,8 +93,7 @@ def _verdict(
     answers = site.kind != "branch" or site.defines is not None
     if singled is not Singled.SIBLING and answers:
         # `new = sm >= 103` and `is_sm103` are answers, not refusals, unless they are about support.
-        supports = re.search(r"(?i)support|can_?[a-z]|allow|enable|avail|use_", site.defines or "")
-        return "excluded" if taken.refuses and supports else None
+        return "excluded" if taken.refuses and _ABOUT_SUPPORT.search(site.defines or "") else None
     if taken.refuses:
         return "excluded"
     if singled is Singled.GPU or protected.outcome == "restricts":
@@ -115,33 +102,22 @@ def _verdict(
         return None
     if {taken.outcome, protected.outcome} <= {"tunes", "nothing"}:
         return "tuning" if "tunes" in (taken.outcome, protected.outcome) else None
-    if enters and _is_workaround(site):
+    if (enters and is_workaround(site)) or is_makeshift(site, protected) > is_makeshift(site, taken):
         return None
     if singled is Singled.NEITHER and not (inquiry.is_one_family and taken.outcome == "nothing"):
         return "undecided"  # the far side of one bound may as well be the newer and better path
     return "excluded"
 
 
-def _is_workaround(site: Site) -> bool:
-    text = site.source.text
-    above = text[max(site.span.start - 200, 0) : site.span.start].split("\n")[-3:-1]
-    comments = [line for line in above if line.lstrip().startswith(site.source.comment)]
-    code = text[site.span.start : site.then.span.end]
-    return bool(_WORKAROUND.search("\n".join([*comments, code if len(code) < 400 else ""])))
-
-
 def _rule(site: Site, leaves: list[Expr], followed: list[Definition]) -> str:
     if site.kind in _RULES:
         return _RULES[site.kind]
-    if any(is_aliased_bound(part) for leaf in leaves for part in leaf.walk()):
-        return "enum-range"
     parts = [part for leaf in leaves for part in leaf.walk()]
-    spelled = any(part.op in ("const", "defined") or in_literal(part) for part in parts)
-    return (
-        "gate-use"
-        if not spelled and any(found.name == part.name for found in followed for part in parts)
-        else "arch-condition"
-    )
+    if any(map(_is_aliased_bound, parts)):
+        return "enum-range"
+    is_spelled_out = any(part.op in ("const", "defined") or in_literal(part) for part in parts)
+    uses_a_definition = any(found.name == part.name for found in followed for part in parts)
+    return "gate-use" if uses_a_definition and not is_spelled_out else "arch-condition"
 
 
 def _compares_two_architectures(leaf: Expr) -> bool:

@@ -28,7 +28,7 @@ def _rulings(inquiry: Inquiry, trail: Trail, source: Source) -> list[Ruling]:
         ruling = rule_on_reference(inquiry, trail, site) if site.kind == "reference" else rule_on(inquiry, site)
         if ruling and not surroundings.take_gpu(ruling) and _is_reached(inquiry, site, found) and _matters(ruling):
             found.append(surroundings.weighed(ruling))
-    return justified(inquiry, source, found)
+    return justified(inquiry, found)
 
 
 def _is_reached(inquiry: Inquiry, site: Site, earlier: list[Ruling]) -> bool:

@@ -1,7 +1,7 @@
 """Which CUDA toolkits get to a line. An arm for one that predates the GPU cannot name it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from smtriage.gates.expression import Expr, leaves
 from smtriage.gates.names import is_about_software
@@ -16,6 +16,12 @@ _ANCIENT = Version("0")
 def oldest_toolkit(within: Iterable[Expr]) -> Version | None:
     """None where the conditions do not say."""
     return max((version for condition in within if (version := _oldest(condition))), default=None)
+
+
+def newest_named(within: Sequence[Expr]) -> Version | None:
+    """Where an arm is for several toolkits, as in `12.8.* || 13.*`, the last of them."""
+    alternatives = (part for condition in within if condition.op == "other" for part in condition.text.split("||"))
+    return oldest_toolkit([*within, *(Expr("other", text=part) for part in alternatives)])
 
 
 def _oldest(condition: Expr) -> Version | None:

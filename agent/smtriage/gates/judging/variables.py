@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from smtriage.gates.judging.inquiry import Inquiry
-from smtriage.gates.judging.toolkits import oldest_toolkit
+from smtriage.gates.judging.toolkits import newest_named
 from smtriage.gates.site import Site
 
 _MOST_VALUES = 100
@@ -22,12 +22,12 @@ class Variables:
 
     def make_up_for(self, site: Site) -> bool:
         """Whether another value admits the GPU, or is the one for a newer toolkit and so the real gate."""
-        needed, toolkit = self._inquiry.arch.first_toolkit[""], oldest_toolkit(site.context.within)
+        needed, toolkit = self._inquiry.arch.first_toolkit[""], newest_named(site.context.within)
         could_name_gpu = toolkit is not None and toolkit >= needed
         for other in self._values.get(_variable(site), ())[:_MOST_VALUES]:
             if self._admits_gpu(other, site) and (other.extends or not could_name_gpu):
                 return True
-            is_newer = toolkit is not None and (oldest_toolkit(other.context.within) or needed) > toolkit
+            is_newer = toolkit is not None and (newest_named(other.context.within) or needed) > toolkit
             replaces = is_newer and not (could_name_gpu or site.extends or other.extends)
             if replaces and self._inquiry.lean(other.condition, other.source):
                 return True

@@ -27,9 +27,15 @@ _DELIBERATE = re.compile(
     r"|not (?:yet |been )*(?:support|test|valid|verif|work|enabl|recogni)|untested|unsupported|暂不|不支持|仅"
 )
 _STRING = re.compile(r"""(?:\b([fF])|\b[rRbBuU])?(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\\n])*)')""")
+_ERROR_DIRECTIVE = re.compile(r"(?s)#\s*error\s+(\S.*)")
 _FORMAT = re.compile(r"%[-\d.]*l*[dsiufzx]u?|\$?\{[^{}]*\}")
 _MOST_LINES = 12  # of a condition. A longer one is reported by the part that decides.
+_MOST_LINES_OF_A_LIST = 36  # a longer one, or a table, is reported by the sibling's item
 _LONGEST_SHOWN = 300  # characters
+_LONGEST_LINE = 1000  # characters in which to look for a comment
+_COMMENT_ABOVE, _COMMENT_BELOW, _TO_REFUSAL = 6, 20, 3  # lines
+
+MOST_RELATED = 3
 
 
 def place(source: Source, span: Span) -> Place:
@@ -45,7 +51,7 @@ def one_line(code: str, comment: str) -> str:
 
 def describe(inquiry: Inquiry, ruling: Ruling) -> Gate:
     site, source, refusal = ruling.site, ruling.site.source, ruling.taken.refusal
-    span = shown_span(inquiry, ruling)
+    span = _shown_span(inquiry, ruling)
     (line, column), (end_line, end_column) = map(source.document.position, span)
     used = [place(found.source, found.span) for found in ruling.followed if ruling.rule == "gate-use"]
     return Gate(
@@ -65,19 +71,19 @@ def describe(inquiry: Inquiry, ruling: Ruling) -> Gate:
         function=site.context.function,
         refusal=place(source, refusal) if refusal else None,
         message=_message(source.at(refusal).replace(site.condition.text, "", 1)) if refusal else None,
-        related=ruling.related or tuple(dict.fromkeys(used))[:3],
+        related=ruling.related or tuple(dict.fromkeys(used))[:MOST_RELATED],
         comment=_comment(source, line, end_line, refusal),
         lacks=ruling.lacks,
         in_test=source.is_test,
     )
 
 
-def shown_span(inquiry: Inquiry, ruling: Ruling) -> Span:
+def _shown_span(inquiry: Inquiry, ruling: Ruling) -> Span:
     site = ruling.site
     if site.condition.text.count("\n") < _MOST_LINES:
         return site.span
     part = next((leaf for leaf, _ in inquiry.deciding(site.condition, site.source)), site.condition)
-    if part.text.count("\n") >= 3 * _MOST_LINES or any(inner.op == "dict" for inner in part.args):
+    if part.text.count("\n") >= _MOST_LINES_OF_A_LIST or any(inner.op == "dict" for inner in part.args):
         number = re.compile(rf"{inquiry.like.sm}|{inquiry.like.target.major}\W+{inquiry.like.target.minor}")
         keys = (item.args[0] if item.op == "pair" else item for item in part.args[-1].args) if part.args else ()
         part = next((key for key in keys if number.search(key.text)), part)
@@ -108,7 +114,8 @@ def _message(statement: str) -> str | None:
         parts.append(_FORMAT.sub("{}", match[2] or match[3] or "").replace("\\n", " "))
         position = match.end()
     if position is None:
-        return statement.partition("error")[2].strip() or None if statement.startswith("#") else None
+        directive = _ERROR_DIRECTIVE.match(statement)
+        return directive[1].strip() if directive else None
     if re.match(r"\s*(?:\+|<<(?!\s*std::endl))", statement[position:]):
         parts.append("{}")
     return " ".join("".join(parts).split()) or None
@@ -117,9 +124,10 @@ def _message(statement: str) -> str | None:
 def _comment(source: Source, line: int, end_line: int, refusal: Span | None) -> str | None:
     """From the lines just above the gate, its own, and those down to its refusal."""
     document, marker = source.document, re.compile(rf"(?:^|\s){source.comment}+ (.*)")
-    first, last = line, max(end_line, min(document.position(refusal.start)[0], end_line + 3) if refusal else 0)
-    while first > max(line - 6, 1) and document.line(first - 1).lstrip().startswith(source.comment):
+    refusal_line = document.position(refusal.start)[0] if refusal else 0
+    first, last = line, min(max(end_line, min(refusal_line, end_line + _TO_REFUSAL)), line + _COMMENT_BELOW)
+    while first > max(line - _COMMENT_ABOVE, 1) and document.line(first - 1).lstrip().startswith(source.comment):
         first -= 1
-    found = (marker.search(document.line(number)[:1000]) for number in range(first, min(last, line + 20) + 1))
+    found = (marker.search(document.line(number)[:_LONGEST_LINE]) for number in range(first, last + 1))
     comment = " ".join(match[1].strip() for match in found if match)
     return comment if _DELIBERATE.search(comment) else None

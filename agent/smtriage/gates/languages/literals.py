@@ -7,11 +7,13 @@ from smtriage.gates import names
 from smtriage.gates.expression import GPU, Expr, Span
 from smtriage.gates.spelling import in_literal, in_name, in_string, speaks_for_itself
 from smtriage.gates.targets import Entry, runs_of_targets, specific
-from smtriage.hardware import load_hardware
+from smtriage.hardware import Target, load_hardware
 
 _KERNEL_NAME = re.compile(r"[\w./-]*[a-zA-Z0-9][_./-](?i:sm)_?\d+a(?:[_.][\w.]*)?|\w+Sm\d+a[A-Z_]\w*")
 _SOURCE_FILE = re.compile(r"\.(?:cu|cuh|h|hpp|cpp|cc|py|jinja|json|md|inc|inl)$")
 _BUILDS = frozenset({"build", "nvcc", "compile", "gencode", "gencodes", "torch", "cmake", "architectures"})
+_PROSE = re.compile(r"[A-Za-z]{2} [a-z]{2,} [a-z]{2}")
+_TAKES_A_TARGET = names.word_set("target compile backend load")
 _LABELS = names.word_set("uri op module key tag label prefix suffix")
 _MESSAGES = names.word_set(
     "help reason msg message description doc match id ids all print info warn warning debug error"
@@ -30,14 +32,13 @@ def as_targets(text: str, expr: Expr, owner: str) -> Expr | None:
             paired = index and strings[index - 1].value in ("-gencode", "--generate-code")
             span = Span(strings[index - 1 if paired else index].span.start, string.span.end)
             found = [replace(found[0], span=span, text=text[span.start : span.end])]
-        elif re.search(r"[A-Za-z]{2} [a-z]{2,} [a-z]{2}", string.value):  # prose
+        elif _PROSE.search(string.value):
             continue
         items += found
     flags = [item for item in items if item.value.flag]
     if not flags and not (items and _is_build_list(expr, items, owner)):
         return None
-    separator = ", " if expr.op == "list" else None if items[0].span == expr.span else " " if flags else ";"
-    return build_list(replace(expr, op="list", args=tuple(flags or items), value=separator), owner)
+    return build_list(replace(expr, op="list", args=tuple(flags or items), value=_separator(expr, items)), owner)
 
 
 def build_list(items: Expr, owner: str) -> Expr:
@@ -59,20 +60,16 @@ def as_allowlist(expr: Expr, owner: str, added: bool) -> Expr | None:
     if expr.op not in ("list", "dict") or not expr.args or names.words(owner) & _MESSAGES:
         return None
     items = [item.args[0] if item.op == "pair" else item for item in expr.args]
-    named = names.holds_architectures(owner)
     if "majors" in names.words(owner) or names.words(owner) >= {"major", "versions"}:
         majors = {arch.target.major for arch in load_hardware().archs.values()}
         return expr.wrapped("in", GPU) if all(item.value in majors for item in items if item.op == "const") else None
     if expr.op == "list" and all(row.op == "list" and row.args and not in_literal(row) for row in items):
         items = [row.args[0] for row in items]  # a table's rows: {{90, f}, {100, g}}
-    targets = [in_literal(item) for item in items]
-    if not all(targets):
+    if not all(map(in_literal, items)):
         return None
-    # 80, 90 and 100 could be anything, but nothing else goes 86, 89, 100.
-    evident = any(speaks_for_itself(part) for item in items for part in item.walk())
-    telling = sum(target.minor not in (0, 5) for target in targets if target) > 1 and items[0].op == "const"
-    pairs = expr.op == "dict" and all(item.op == "list" for item in items)
-    if not (named or (len(items) > 1 and (evident or telling or pairs) and not names.is_about_software(owner))):
+    if not (
+        names.holds_architectures(owner) or (_are_architectures(expr, items) and not names.is_about_software(owner))
+    ):
         return None
     keys = tuple(_key(entry, item) for entry, item in zip(expr.args, items, strict=True))
     return replace(expr, args=keys).wrapped("in", GPU)
@@ -89,21 +86,39 @@ def as_fixed_target(expr: Expr, owner: str) -> Expr | None:
     """target="sm_100a", or a prebuilt kernel's name."""
     if expr.op != "const" or not isinstance(expr.value, str) or names.words(owner) & _MESSAGES:
         return None
-    target = in_string(expr.value)
-    own = names.words(owner)
-    if target and not (names.role(owner) or own & {"target", "compile", "backend", "load"} or own >= {"get", "module"}):
-        return None
-    if (
-        not target
-        and _KERNEL_NAME.fullmatch(expr.value)
-        and not (_SOURCE_FILE.search(expr.value) or names.words(owner) & _LABELS)
-    ):
-        target = next(iter(in_name(expr.value)), None)
+    target = _chosen_target(expr.value, owner) if in_string(expr.value) else _kernels_target(expr.value, owner)
     if not target or not (target.suffix or expr.value.isdigit()):
         return None
     # A bare number chooses that architecture's own build.
     entry = specific(Entry(target))
     return replace(expr, op="list", args=(replace(expr, value=entry),), value=None).wrapped("runs")
+
+
+def _chosen_target(text: str, owner: str) -> Target | None:
+    own = names.words(owner)
+    return in_string(text) if names.role(owner) or own & _TAKES_A_TARGET or own >= {"get", "module"} else None
+
+
+def _kernels_target(text: str, owner: str) -> Target | None:
+    is_kernel = _KERNEL_NAME.fullmatch(text) and not _SOURCE_FILE.search(text) and not names.words(owner) & _LABELS
+    return next(iter(in_name(text)), None) if is_kernel else None
+
+
+def _separator(expr: Expr, items: list[Expr]) -> str | None:
+    """What a patch puts before a new item. None for a string that is one target and no list."""
+    if expr.op == "list":
+        return ", "
+    if items[0].span == expr.span:
+        return None
+    return " " if any(item.value.flag for item in items) else ";"
+
+
+def _are_architectures(table: Expr, items: list[Expr]) -> bool:
+    """By their looks alone. 80, 90 and 100 could be anything, but nothing else goes 86, 89, 100."""
+    is_marked = any(speaks_for_itself(part) for item in items for part in item.walk())
+    unround = [target for target in map(in_literal, items) if target and target.minor not in (0, 5)]
+    is_keyed_by_pairs = table.op == "dict" and all(item.op == "list" for item in items)
+    return len(items) > 1 and (is_marked or is_keyed_by_pairs or (len(unround) > 1 and items[0].op == "const"))
 
 
 def _is_build_list(expr: Expr, items: list[Expr], owner: str) -> bool:

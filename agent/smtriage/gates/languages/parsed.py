@@ -14,6 +14,8 @@ from smtriage.gates.site import Source
 
 Branches = list[tuple[Expr, list[Node]]]  # an `else` has the condition ALWAYS
 
+_LONGEST_PATH = 6 * MAX_NESTING  # a level, or an `else if`, takes several nodes
+
 
 class ParsedSource(Source):
     grammar: ClassVar[Language]
@@ -38,12 +40,16 @@ class ParsedSource(Source):
         """Where the parts that can be parsed on their own begin."""
         return [0]
 
+    def may_be_valid(self) -> bool:
+        """Whether the parser's errors may be its own fault."""
+        return False
+
     def _root(self, offset: int) -> Node:
         index = bisect_right(self._pieces, offset) - 1
         if index not in self._roots:
             piece = Range((0, 0), (2**31, 0), *self._pieces[index : index + 2])
             self._roots[index] = Parser(self.grammar, included_ranges=[piece]).parse(self.parsable).root_node
-            self.damaged |= self._roots[index].has_error
+            self.damaged |= self._roots[index].has_error and not self.may_be_valid()
         return self._roots[index]
 
     @cached_property
@@ -73,9 +79,10 @@ class ParsedSource(Source):
             path.append(child)
             if path[-2].type in self.blocks or child.type.endswith(("_statement", "function_definition")):
                 length = len(path)
-            if length > 6 * MAX_NESTING:  # a level, or an `else if`, takes several nodes
+            if length > _LONGEST_PATH:
                 self.too_deep = True
                 return []
+        self.damaged |= _is_garbled(path[max(length - 1, 0) :])
         while length and path[length - 1].type in ("case_statement", "case_clause"):  # a label belongs to its switch
             length -= 2
         return path[: max(length, 0)]
@@ -92,3 +99,9 @@ class ParsedSource(Source):
     def scope(self, path: list[Node], kinds: frozenset[str] = frozenset({"function_definition"})) -> Span:
         owner = next((node for node in reversed(path) if node.type in kinds | self.classes), None)
         return span_of(owner) if owner else self.whole
+
+
+def _is_garbled(to_leaf: list[Node]) -> bool:
+    """From a statement down to a hit. Errors elsewhere, as macros cause in valid code, hide no gate."""
+    loose = len(to_leaf) == 1  # a token that belongs to no statement
+    return loose or any(child.is_error or child.is_missing for node in to_leaf for child in (node, *node.children))

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from smtriage.gates import names
 from smtriage.gates.expression import Expr, Span
@@ -21,6 +21,12 @@ _LABEL = re.compile(r"""(?:(?<=\bin)|;;)\s*\(?([^\s)][^\n)]{0,200})\)""")
 _IMAGE = re.compile(r"FROM \S*(cuda\S*)")
 _LOOK_BACK = 300  # characters from a list to its name
 _GUARD_LINES = 4
+
+
+class _Owner(NamedTuple):
+    name: str = ""
+    between: str = ""  # the text from it to the list
+    extends: bool = False
 
 
 class ScriptSource(Source):
@@ -44,8 +50,8 @@ class ScriptSource(Source):
         start = max(offset - _LOOK_BACK, 0)
         before = "\n".join(self.uncommented[start:offset].split("\n")[-_GUARD_LINES:])
         guards = [line for line in _GUARD.findall(before) if re.search(r"\d\d|^\s*(?:else|fi|endif|esac)\b", line)]
-        image = self.uncommented.rfind("FROM ", 0, offset)
-        guards = guards or _IMAGE.findall(self.uncommented, image, image + _LOOK_BACK) * (image >= 0)
+        if not guards and (image := self.uncommented.rfind("FROM ", 0, offset)) >= 0:
+            guards = _IMAGE.findall(self.uncommented, image, image + _LOOK_BACK)
         return tuple(Expr("other", text=line) for line in guards[-1:])
 
     def is_list(self, start: int) -> bool:
@@ -72,22 +78,38 @@ class ScriptSource(Source):
 
     def _site(self, run: list[Expr]) -> Iterator[Site]:
         span = Span(run[0].span.start, run[-1].span.end)
-        text = self.uncommented
-        owners = list(self.owner.finditer(text, max(span.start - _LOOK_BACK, 0), span.start + 1))
-        owner = owners[-1] if owners else None
-        if owner and owner["name"] == "default":  # an input of a workflow
-            owner = next((other for other in reversed(owners) if names.holds_architectures(other["name"])), owner)
-        name, between = (owner["name"], text[owner.end() : span.start]) if owner else ("", "")
-        flags = run[0].value.flag
-        named = names.holds_architectures(name) and not re.search(r"\n\s*\w", between) and not names.is_negative(name)
-        evident = len(run) > 1 and any(item.value.target.suffix == "a" for item in run) and bool(name)
-        if not (flags or named or (evident and not names.is_negative(name))) or not self.is_list(span.start):
+        owner = self._owner_before(span.start)
+        if not (_holds_targets(run, owner) and self.is_list(span.start)):
             return
-        items = [item for again in runs_of_targets(text, span, name) for item in again]
-        quoted = text[span.start - 1 : span.start] in ('"', "'") and "[" not in between
-        separator = " " if flags or name in between else ";" if quoted else None
-        condition = build_list(Expr("list", tuple(items), separator, span, self.at(span)), name)
-        extends = bool(owner and owner["adds"]) or bool(name and re.search(rf"\$[{{(]?{name}\b(?!:)", between))
+        items = tuple(item for again in runs_of_targets(self.uncommented, span, owner.name) for item in again)
+        condition = build_list(Expr("list", items, self._separator(run, owner), span, self.at(span)), owner.name)
         context = Context(span, self.whole, self.whole, within=self.conditions_at(span.start))
         kind: Kind = "targets" if condition.op == "runs" else "list"
-        yield Site(self, kind, condition, Body("works", span), otherwise(Body("declines")), context, name, extends)
+        then, other = Body("works", span), otherwise(Body("declines"))
+        yield Site(self, kind, condition, then, other, context, owner.name, owner.extends)
+
+    def _owner_before(self, start: int) -> _Owner:
+        found = list(self.owner.finditer(self.uncommented, max(start - _LOOK_BACK, 0), start + 1))
+        if not found:
+            return _Owner()
+        last = found[-1]
+        if last["name"] == "default":  # an input of a workflow
+            last = next((other for other in reversed(found) if names.holds_architectures(other["name"])), last)
+        name, between = last["name"], self.uncommented[last.end() : start]
+        repeats_itself = re.search(rf"\$[{{(]?{name}\b(?!:)", between)  # ARCHS="$ARCHS 10.3a"
+        return _Owner(name, between, extends=bool(last["adds"] or repeats_itself))
+
+    def _separator(self, run: list[Expr], owner: _Owner) -> str | None:
+        """What a patch puts before a new item, where the list has no two items to show it."""
+        if run[0].value.flag or owner.name in owner.between:
+            return " "
+        is_quoted = self.uncommented.endswith(('"', "'"), 0, run[0].span.start) and "[" not in owner.between
+        return ";" if is_quoted else None
+
+
+def _holds_targets(run: list[Expr], owner: _Owner) -> bool:
+    if run[0].value.flag:
+        return True
+    is_named_so = names.holds_architectures(owner.name) and not re.search(r"\n\s*\w", owner.between)
+    is_evident = len(run) > 1 and any(item.value.target.suffix == "a" for item in run)
+    return bool(owner.name) and not names.is_negative(owner.name) and (is_named_so or is_evident)

@@ -79,7 +79,8 @@ class _Finder:
             yield from _arguments(expr, owner)
         else:
             passes_on = expr.op in ("group", "+", "|", "index")
-            parts = expr.args[:1] if expr.op == "index" else expr.args
+            is_lookup = expr.op == "index" and expr.args[1].op not in ("call", "list")  # not compile[Arch("sm_120a")]
+            parts = expr.args[:1] if is_lookup else expr.args
             yield from ((part, owner if passes_on else Owner(owner.name)) for part in parts)
 
     def _choice(self, expr: Expr, owner: Owner) -> Iterator[Site]:
@@ -161,6 +162,8 @@ class _Finder:
 def _is_test(expr: Expr) -> bool:
     if expr.op in LOGIC or expr.op in COMPARISONS or expr.op == "chain":
         return True
+    if expr.op in ("&", "|"):  # written for && or ||
+        return all(_is_test(operand.bare) for operand in expr.args)
     if expr.op == "call" and (expr.name in ("any", "all", "startswith") or names.relation(expr.name)):
         # supported_compute_capability([90, 100]) declares a list, and asks nothing.
         return not any(argument.op == "list" for argument in expr.args[1:2]) or "is" in names.words(expr.name)

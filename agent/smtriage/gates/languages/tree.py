@@ -7,13 +7,15 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from smtriage.gates.expression import ALWAYS, MAX_NESTING, Expr
+from smtriage.gates.expression import ALWAYS, COMPARISONS, LOGIC, MAX_NESTING, Expr
 from smtriage.gates.languages.bodies import read_body
 from smtriage.gates.languages.definitions import find_definitions
 from smtriage.gates.languages.lowering import span_of
-from smtriage.gates.languages.parsed import ParsedSource
+from smtriage.gates.languages.parsed import Branches, ParsedSource
 from smtriage.gates.languages.statements import sites_in
 from smtriage.gates.site import FURTHEST_ARM, Arm, Body, Context, Definition, Site, otherwise
+
+_ANSWERS = re.compile(r"return (?i:true|false);?")
 
 
 class TreeSource(ParsedSource):
@@ -41,15 +43,20 @@ class TreeSource(ParsedSource):
             yield from sites_in(self, expr, context, hits)
         for index, (condition, statements) in enumerate(branches):
             if any(map(condition.span.holds, hits)):
-                then = self._body(statements)
-                rest = [Arm(test, self._body(body)) for test, body in branches[index + 1 :][:FURTHEST_ARM]]
-                if not rest or rest[-1].condition is not ALWAYS:
-                    rest += self._afterwards(path) if then.leaves else otherwise(Body("nothing"))
                 earlier = tuple(test.wrapped("not") for test, _ in branches[:index][-FURTHEST_ARM:])
-                answers = re.fullmatch(r"return (?i:true|false);?", self.at(then.span))
                 here = replace(context, within=context.within + earlier)
-                yield Site(self, "branch", condition, then, tuple(rest), here, context.function if answers else None)
+                then = self._body(statements)
+                rest = self._rest(path, then, branches[index + 1 :][:FURTHEST_ARM])
+                defines = context.function if _ANSWERS.fullmatch(self.at(then.span)) else None
+                yield Site(self, "branch", condition, then, rest, here, defines)
                 yield from sites_in(self, condition, here, hits, tested=True)
+
+    def _rest(self, path: list[Node], then: Body, later: Branches) -> tuple[Arm, ...]:
+        """The later arms, which always end in an `else`."""
+        arms = tuple(Arm(test, self._body(body)) for test, body in later)
+        if arms and arms[-1].condition is ALWAYS:
+            return arms
+        return (*arms, *(self._afterwards(path) if then.leaves else otherwise(Body("nothing"))))
 
     def _afterwards(self, path: list[Node]) -> Iterator[Arm]:
         """An `if` that returns goes on in the statements after it."""
@@ -64,23 +71,16 @@ class TreeSource(ParsedSource):
                 break
             yield from arms
             following.pop(0)
-        yield from otherwise(self._body(following))
+        last = self._body(following)
+        if following and following[0].type == "return_statement":  # `return sm == 103` is one more arm
+            answer = self.read(following[0])[1].args[0]
+            yield from [Arm(answer, last)] if answer.op in LOGIC | COMPARISONS else []
+        yield from otherwise(last)
 
     def _body(self, statements: list[Node]) -> Body:
         return read_body(self.text, [span_of(statement) for statement in statements])
 
     def _context(self, path: list[Node]) -> Context:
-        offset = path[-1].start_byte
-        within: list[Expr] = []
-        for node, child in pairwise(path):
-            chained = node.type == "else_clause" and child.type == "if_statement"
-            for test, body in () if chained or node.type in self.blocks else self.branches_of(node):
-                if body and body[0].start_byte <= offset < body[-1].end_byte:
-                    within.append(test)
-                    break
-                if test.span.start >= offset:
-                    break
-                within.append(test.wrapped("not"))
         function = next((node for node in reversed(path) if node.type == "function_definition"), None)
         if path[-1].type == "decorated_definition":
             function = path[-1].child_by_field_name("definition")
@@ -91,5 +91,16 @@ class TreeSource(ParsedSource):
             self.whole if block is path[0] else span_of(block),
             self.scope(path),
             name,
-            tuple(within[-MAX_NESTING:]),
+            tuple(self._conditions_above(path))[-MAX_NESTING:],
         )
+
+    def _conditions_above(self, path: list[Node]) -> Iterator[Expr]:
+        offset = path[-1].start_byte
+        for node in path[:-1]:
+            for test, body in self.branches_of(node):
+                if body and body[0].start_byte <= offset < body[-1].end_byte:
+                    yield test
+                    break
+                if test.span.start >= offset:
+                    break
+                yield test.wrapped("not")

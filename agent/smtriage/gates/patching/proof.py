@@ -7,7 +7,7 @@ from smtriage.edits import Edit
 from smtriage.files import Document
 from smtriage.gates.expression import NOWHERE
 from smtriage.gates.judging.inquiry import Inquiry
-from smtriage.gates.judging.protection import protected_code
+from smtriage.gates.judging.protection import callees, protected_code
 from smtriage.gates.judging.ruling import Ruling
 from smtriage.gates.judging.toolkits import oldest_toolkit
 from smtriage.gates.patching.diff import Shifts, combine, spliced
@@ -36,11 +36,18 @@ def _may_be_patched(inquiry: Inquiry, ruling: Ruling) -> bool:
     if site.kind in ("list", "targets"):
         toolkit = oldest_toolkit(site.context.within)
         return toolkit is None or toolkit >= inquiry.arch.first_toolkit[""]
-    # An arm that builds or loads the sibling's own binary needs a new one for the GPU, not a wider door.
+    return site.kind == "predicate" or (site.kind == "branch" and not _leads_to_siblings_binary(inquiry, ruling))
+
+
+def _leads_to_siblings_binary(inquiry: Inquiry, ruling: Ruling) -> bool:
+    """An arm that builds or loads one needs a new binary for the GPU, not a wider door."""
+    site, source = ruling.site, ruling.site.source
     body = protected_code(ruling).replace(site.condition.text, "")
-    body = body.replace(site.source.at(ruling.taken.refusal or NOWHERE), "")
-    hard_wired = site.kind == "branch" and re.search(rf"(?:sm_?|compute_){inquiry.like.sm}a(?![a-z])", body)
-    return site.kind not in ("fixed", "reference") and not hard_wired
+    body = body.replace(source.at(ruling.taken.refusal or NOWHERE), "")
+    own_target = rf"(?:sm_?|compute_){inquiry.like.sm}a(?:_nvcc|_flags|\b)"
+    own_name = rf"(?:sm_?|compute_){inquiry.like.sm}a(?![a-z])"
+    builders = [home for home in inquiry.project.mentioning(own_target) if home is source or source.mentions_file(home)]
+    return bool(re.search(own_name, body) or re.search(own_target, callees(ruling, body, builders)))
 
 
 def _apart(proposals: Proposals) -> Proposals:

@@ -5,16 +5,20 @@ Each is a series of small insertions, so that those for several GPUs at one plac
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from smtriage.edits import Edit
+from smtriage.gates.evaluation.values import LOWEST_TIMES_TEN
 from smtriage.gates.expression import ORDERINGS, Expr, Span, leaves
 from smtriage.gates.judging.inquiry import Inquiry
 from smtriage.gates.judging.ruling import Ruling
 from smtriage.gates.site import Site
 from smtriage.gates.spelling import in_literal, in_symbol, respell
 from smtriage.gates.targets import Entry
+from smtriage.hardware import Target
 
 _SIZE = re.compile(r"(?:,\s*(\d+)\s*>\s*\w*|\[(\d+)\])\s*=?\s*$")
+_LONGEST_DECLARATION = 100  # characters
 _IFDEF = re.compile(r"(?P<word>(?:el)?if)(?P<negated>n?)def\s+")
 _SEPARATOR = re.compile(r"""[\s;,"'\\|-]+""")
 
@@ -73,10 +77,12 @@ class _Widener:
         copies = [self.inquiry.twin(item.text) for item in own if not re.search(r"\df\b|-arch[= ]", item.text)]
         if separator and copies:
             yield _insert(items[last].span.end, "".join(separator + copy for copy in copies))
-            before = max(collection.span.start - 100, 0)
-            size = _SIZE.search(self.source.text, before, collection.span.start)
-            if size and int(size[size.lastindex or 0]) == len(items):
-                yield Edit(*size.span(size.lastindex or 0), str(len(items) + len(copies)))
+            yield from self._grow_declared_size(collection, len(copies))
+
+    def _grow_declared_size(self, array: Expr, added: int) -> Iterator[Edit]:
+        size = _SIZE.search(self.source.text, max(array.span.start - _LONGEST_DECLARATION, 0), array.span.start)
+        if size and size.lastindex and int(size[size.lastindex]) == len(array.args):
+            yield Edit(*size.span(size.lastindex), str(len(array.args) + added))
 
     def _is_siblings(self, item: Expr) -> bool:
         """A table's entry can be copied only where its value does not name the sibling too."""
@@ -108,9 +114,17 @@ class _Widener:
         enclosed = parent not in (joiner, "group")
         if enclosed:
             yield _insert(leaf.span.start, "(")
-        yield _insert(leaf.span.end, f" {operators[joiner]} {clause}")
+        last = self._last_below_gpu(leaf) if parent == joiner else leaf
+        yield _insert(last.span.end, f" {operators[joiner]} {clause}")
         if enclosed:
             yield _insert(leaf.span.end, ")")
+
+    def _last_below_gpu(self, leaf: Expr) -> Expr:
+        """Where a clause goes so that `sm == 100 || sm == 101` stays sorted."""
+        chain = next(part.args for part in self.site.condition.walk() if leaf in part.args)
+        between = [sm for sm in self.inquiry.hardware.archs if self.inquiry.like.sm < sm < self.inquiry.arch.sm]
+        twins = {respell(leaf.text, self.inquiry.like.target, Target(sm, "")) for sm in between}
+        return [leaf, *takewhile(lambda clause: clause.text in twins, chain[chain.index(leaf) + 1 :])][-1]
 
     def _clause(self, leaf: Expr, op: str) -> str | None:
         if leaf.op in ("==", "!=", "chain", *ORDERINGS) and op in self.source.operators:
@@ -140,7 +154,8 @@ class _Widener:
                 return twin
             value = found[0].value
         if value.op == "const" and type(value.value) is int:
-            return str(arch.minor if value.value < 10 else arch.sm if value.value < 300 else arch.sm * 10)
+            packed = arch.sm * 10 if value.value >= LOWEST_TIMES_TEN else arch.sm
+            return str(arch.minor if len(str(value.value)) == 1 else packed)
         target = in_literal(value)
         return respell(value.text, target, arch) if target else None
 

@@ -16,6 +16,8 @@ from smtriage.gates.site import Body, Context, Definition, Site, Source
 
 _STATEMENT = re.compile(r"\#[^\n]*|[^\s;{}](?:\"[^\"\n]*\"|[^;{}#])*;?")
 _DECLARES = re.compile(r"\#\s*define\s+(\w+)[ \t]+\S|\b(?:using|constexpr)\b[^=;(]*?(\w+)\s*=")
+_SWITCHES_ON = re.compile(r"\s*\#\s*define\s+\w*(?:IS|HAS|USE|ENABLE|SUPPORT)\w*\s+1\s*")
+_MOST_ARMS = 8
 _LONGEST_READ = 1500  # characters of a body: a longer one does real work
 
 
@@ -93,13 +95,13 @@ class Preprocessor:
         code = COMMENT.sub(lambda comment: " " * len(comment[0]), self.source.at(arm.body))
         statements = [Span(start + match.start(), start + match.end()) for match in _STATEMENT.finditer(code)]
         body = replace(read_body(self.source.text, statements), span=arm.body)
-        # Nested directives and whole functions may hold refusals of their own. A number with no `else` is a switch.
+        # Nested directives and whole functions may hold refusals of their own.
         nested = body.refuses and re.search(r"\#\s*if|\b(?:if|void|struct)\b", code)
-        switch = body.outcome == "tunes" and arm.chain[-1].kind != "else"
-        return Body("works", arm.body) if nested or switch else body
+        is_switch = body.outcome == "tunes" and (arm.chain[-1].kind != "else" or _SWITCHES_ON.fullmatch(code))
+        return Body("works", arm.body) if nested or is_switch else body
 
     def _missing(self, arm: Marker) -> Body:
         """Where every arm declares one name, the code that uses it does not compile without them."""
-        bodies = (self.source.at(other.body)[:_LONGEST_READ] for other in arm.chain[:8])
+        bodies = (self.source.at(other.body)[:_LONGEST_READ] for other in arm.chain[:_MOST_ARMS])
         declared = [set(_DECLARES.findall(body)) for body in bodies]
         return Body("fails" if len(declared) > 1 and set.intersection(*declared) else "nothing")

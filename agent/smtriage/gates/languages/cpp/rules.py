@@ -1,11 +1,13 @@
 """How each C++ node is lowered. The CUDA grammar reads plain C++ better than the C++ grammar does."""
 
+import re
 from dataclasses import replace
 
 import tree_sitter_cuda
 from tree_sitter import Language, Node
 
-from smtriage.gates.expression import Expr
+from smtriage.gates import names
+from smtriage.gates.expression import GPU, Expr
 from smtriage.gates.languages import lowering as common
 from smtriage.gates.languages.lowering import Lowering, Rule, children
 from smtriage.gates.spelling import in_literal
@@ -13,6 +15,7 @@ from smtriage.gates.spelling import in_literal
 GRAMMAR = Language(tree_sitter_cuda.language())
 
 _SAME_AS = {"&&": "and", "||": "or", "/": "//", "not_eq": "!="}
+_NAMES_COMPARED = re.compile(r"\b([A-Za-z_]\w*) == ([A-Za-z_]\w*)\)?[;)]")
 _SEARCHES = frozenset({"find", "count", "contains", "binary_search"})
 
 
@@ -50,6 +53,8 @@ def _call(lowering: Lowering, node: Node) -> Expr:
         return lowering.make("index", node, [function.args[0], given[0]])
     if function.name in _SEARCHES and given and (searched := _searched(function, given)):
         return lowering.make("in", node, [given[-1], searched], "implied")
+    if function.name == "any_of" and given and _compares_with_gpu(lowering.written(node)):
+        return lowering.make("in", node, [GPU, _searched(function, given) or given[0]], "implied")
     if function.name.endswith("DeviceGetAttribute") and len(given) > 1 and given[0].args:
         return lowering.make("assign", node, [given[0].args[0], _attribute(given[1])])
     return lowering.make("call", node, [function, *given])
@@ -64,9 +69,20 @@ def _searched(function: Expr, given: list[Expr]) -> Expr | None:
     return next(iter(given[0].args[1:] or given[0].args[0].args), None)
 
 
+def _range_for(lowering: Lowering, node: Node) -> Expr:
+    """A loop that compares each item with the GPU asks whether the GPU is among them."""
+    items = lowering.field(node, "right")
+    searches = _compares_with_gpu(lowering.written(node.child_by_field_name("body")))
+    return replace(items.wrapped("in", GPU), value="implied") if searches else items.wrapped("other")
+
+
+def _compares_with_gpu(code: str) -> bool:
+    return any(names.role(side) == "device" for sides in _NAMES_COMPARED.findall(code) for side in sides)
+
+
 def _attribute(asked: Expr) -> Expr:
     part = asked.name[-5:].lower()
-    return replace(asked, op="attr", args=(Expr("gpu"),), value=part) if part in ("major", "minor") else asked
+    return replace(asked, op="attr", args=(GPU,), value=part) if part in ("major", "minor") else asked
 
 
 def _qualified(lowering: Lowering, node: Node) -> Expr:
@@ -137,6 +153,8 @@ RULES: dict[str, Rule] = {
     "parameter_declaration": _parameter,
     "optional_parameter_declaration": _parameter,
     "function_definition": common.defaults,
+    "for_range_loop": _range_for,
+    "function_declarator": common.opaque,
     "return_statement": common.first("return"),
     "static_assert_declaration": lambda lowering, node: lowering.make(
         "call", node, [Expr("name", value="static_assert"), *children(node)]

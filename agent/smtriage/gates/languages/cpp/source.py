@@ -9,13 +9,17 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from smtriage.gates.expression import ALWAYS, Expr, Span
-from smtriage.gates.languages.cpp.directives import blank_out
+from smtriage.gates.languages.cpp.directives import COMMENT, blank_out
 from smtriage.gates.languages.cpp.preprocessor import Preprocessor
 from smtriage.gates.languages.cpp.rules import GRAMMAR, RULES, declared
 from smtriage.gates.languages.lowering import children
 from smtriage.gates.languages.parsed import Branches
 from smtriage.gates.languages.tree import TreeSource
 from smtriage.gates.site import Definition, Site
+
+_NOT_CODE = re.compile(rf"""{COMMENT.pattern}|"(?:\\.|[^"\\\n])*"|'.'""")
+_TEMPLATE = re.compile(r"template\s*<([^<>;{}]{1,1000})>")
+_NUMBER_PARAMETER = re.compile(r"\b(?:u?int(?:32_t)?|unsigned) (\w+)")
 
 
 class CppSource(TreeSource):
@@ -58,6 +62,18 @@ class CppSource(TreeSource):
         with self.unless_too_deep():
             return list(self.preprocessor.definitions(name)) or super().find_definitions(name)
         return []
+
+    def may_be_valid(self) -> bool:
+        """Macros trip the parser in valid code, but leave its brackets paired."""
+        code = _NOT_CODE.sub("", self.text)
+        return all(code.count(opening) == code.count(closing) for opening, closing in ("()", "{}"))
+
+    def is_template_parameter(self, name: str) -> bool:
+        return name in self._template_parameters
+
+    @cached_property
+    def _template_parameters(self) -> set[str]:
+        return {name for header in _TEMPLATE.findall(self.text) for name in _NUMBER_PARAMETER.findall(header)}
 
     def branches(self, statement: Node) -> Branches:
         if statement.type == "switch_statement":

@@ -59,11 +59,17 @@ class PythonSource(TreeSource):
 
     def _case(self, subject: Expr, case: Node) -> Expr:
         written = children(case)[0]
-        if self.lowering.written(written) == "_":
+        if self.lowering.written(written).isidentifier():  # `_`, or a name that captures anything
             return ALWAYS
         pattern = self.lowering.lower(written)
         options = pattern if pattern.value == " | " else replace(pattern, op="list", args=(pattern,), value=" | ")
-        return options.wrapped("in", subject)
+        return replace(options, args=tuple(map(_without_wildcard, options.args))).wrapped("in", subject)
+
+
+def _without_wildcard(pattern: Expr) -> Expr:
+    """`(10, _)` asks for the major number alone."""
+    is_open = pattern.op == "list" and len(pattern.args) == 2 and pattern.args[1].op != "const"
+    return pattern.args[0] if is_open else pattern
 
 
 def _statements(clause: Node) -> list[Node]:
