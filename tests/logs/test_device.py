@@ -108,6 +108,7 @@ SAID_BY_PEOPLE = [
     ("**Hardware:** Ryzen 9 9950X, 5090, 96 GB DDR5", "sm_120"),
     ("It was fine on B200 until the upgrade. I have not tried H100.", "sm_100"),
     ("get_device_capability() returns (10, 3) here", "sm_103"),
+    ("B300 support\nFound configs for H200, A100 and L4\nrunner in [h100, b200]", "sm_103"),
     ("Instance: g5.12xlarge", "sm_86"),
     ("pytest fails in the linux.dgx.b200 job", "sm_100"),
 ]

@@ -92,3 +92,9 @@ def test_an_anchor_that_is_common_beside_words_of_trouble_is_still_found_in_an_e
     with LogSet([Document.from_text(text, "a")]) as sources:
         [log] = read_logs(sources, [" arch"], hardware, kind_of=lambda text: "new" in text)
     assert [line.number for line in log.lines if "new" in line.text] == [120_002]
+
+
+def test_endless_names_of_exceptions_do_not_fill_the_log(log_of):
+    names = ("".join(random.Random(n).choices("ghijklmnop", k=9)) for n in range(6000))
+    log = log_of("".join(f"A{name}Error: it broke\n" for name in names))
+    assert len(log.lines) < 3000

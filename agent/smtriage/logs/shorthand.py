@@ -26,7 +26,7 @@ _SIGN = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _WEAK_SIGN = re.compile(
-    r"""\b(?:on|an?|the|with|using|dual|two|\d[ ]?[x×*])[ ]?§(?![ ](?!run|work|fail|crash)[a-z]+(?:ed|ing)\b)
+    r"""\b(?:on|an?|the|with|using|dual|two|\d[ ]?[x×*])[ ]?§(?![ ](?!run|work|fail|crash|\w*thing)[a-z]+(?:ed|ing)\b)
       | (?:support|upgrad|gpu|card).*\b(?:for|to|from|is|and|or)[ ]§ | §.*(?:support|crash|refuse|wheel|not[ ]work)
       | \b(?:works?|fine|fails?|but)[ ]for[ ]§
       | ^(?:[\#\s]*\[[\w ]+\]:?[ ]?)?§.*(?:fail|error|kernel|issue|problem|cuda|torch)""",
@@ -37,7 +37,8 @@ _CLIPPED_MODEL = re.compile(r"([RG]TX \d{3})\.\.\.")  # by nvidia-smi's table
 _SERIES = re.compile(r"\b[RG]TX[ -]?(\d0)(?:xx|x0|\b)|(?<![\d.])(\d0)(?:[ -]series|xx\b| ?系)", re.IGNORECASE)
 _CAPABILITY = re.compile(
     r"""major[=:][ ]?(\d\d?,?[ ]minor[=:][ ]?\d)\b
-      | (?:^|KeyError:[ ]|_capability\(\d?\)(?:[ ]returns)?[ :=>-]{1,4}|(?:got|found|current|is):?[ ]) (\(\d\d?,[ ]?\d\))
+      | (?:^|KeyError:[ ]|_capability\(\d?\)(?:[ ]returns)?[ :=>-]{1,4}
+          |(?:got|found|current|is):?[ ]) (\(\d\d?,[ ]?\d\))
       | (?:\bcompute=|Minor[ ]version[ ]number:[ ]{1,9}|\(CC\)[ ]|KeyError:[ ]'? | \b(?:sm|arch)= | target[ ]=[ ]"cuda:
           | _capability:[ ]{5,60} | GPUs[ ]detected:[ ] | detected[ ]CUDA[ ]architecture\(s\):[ ]{1,3} | _NATIVE=
           | \barchitecture[ ]\() (\d\d?\.\d|\d{2,3})[af]?\b(?!\.\d)

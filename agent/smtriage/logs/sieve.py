@@ -14,6 +14,7 @@ COPIES_OF_A_LINE = 16  # enough to tell which of a node's workers was first
 MAX_KEPT_BYTES = 2**22
 
 _EXCEPTION_NAME = re.compile(rb"[A-Z][A-Za-z]{1,40}(?:Error|Exception):")
+_MOST_EXCEPTION_NAMES = 64  # that make a kind of their own
 _MOST_SHAPES = 100_000
 _VARYING = b"0123456789abcdef"  # deleted from a line, they leave its shape
 _CODE = re.compile(rb"(?:rror|code|tatus|ailure|Xid|sm_|SM|bility)\W{0,3}\d{1,3}\b")  # these digits are part of it
@@ -49,6 +50,7 @@ class Sieve:
         self._narrowed_at = 0  # a line's number
         self._shown: set[int] = set()  # the patterns that some kept line has: the first for each is always kept
         self._hits: Counter[int] = Counter()  # by pattern, since the union was last narrowed
+        self._exceptions: set[bytes] = set()
         self._shapes: dict[int, int] = {}
         self._kinds: Counter[Hashable] = Counter()
         self._kept_bytes: Counter[_Ration] = Counter()
@@ -97,8 +99,13 @@ class Sieve:
         if hints != matched or exception or not matched:
             kind = self._prefilter.kind_of(bare_text(line))
             if kind or exception or not matched:  # nothing matches the line alone where its anchor was wrapped
-                return _RECOGNISED, (kind or matched, hints, exception and exception[0])
+                return _RECOGNISED, (kind or matched, hints, exception and self._name_if_room(exception[0]))
         return (_ENVIRONMENT, hints) if hints else (_UNRECOGNISED, matched)
+
+    def _name_if_room(self, exception: bytes) -> bytes | None:
+        if len(self._exceptions) < _MOST_EXCEPTION_NAMES:
+            self._exceptions.add(exception)
+        return exception if exception in self._exceptions else None
 
     def _narrow(self, lines: int) -> None:
         lines_since = lines - self._narrowed_at
