@@ -79,6 +79,9 @@ def test_a_playbook_in_our_format_is_validated(workspace):
     [
         ("a.md", "B300 (sm_120) <!-- smtriage: ignore[wrong-arch] -->", []),
         ("a.md", "<!-- smtriage: ignore -->\n\nB300 (sm_120)", []),
+        ("a.md", "<!-- smtriage: ignore -->\n```\nok\n\nB300 (sm_120)\n```\nH100 (sm_80)", ["wrong-arch"]),
+        ("a.md", "<!-- smtriage: ignore -->\n```\nok\nok\n```", ["unused-ignore"]),
+        ("a.md", "B300 is sm_120. <!-- smtriage: ignore -->", []),
         ("a.py", "# smtriage: ignore-file[wrong-arch, false-range]\nx = 1\n# B300 (sm_120)", []),
         ("a.cu", "//smtriage:ignore\n// B300 (sm_120)\n\n// B300 (sm_120)", ["wrong-arch"]),
         ("a.md", "B300 (sm_120) <!-- smtriage: ignore[false-range] -->", ["wrong-arch", "unused-ignore"]),
@@ -139,7 +142,7 @@ def test_since_finds_the_copies_that_a_correction_missed(write, git):
     commit(git)
     report = check(since="HEAD~1")
     assert places(report) == [".claude/board.md:2"]
-    assert report.notices == ['this change corrected "B300 is sm_103, not sm_120", and missed it in 1 more']
+    assert report.notices == ['this change corrected "B300 is sm_103, not sm_120"; copies left: 1']
 
 
 def test_since_starts_where_the_branch_forked(write, git):

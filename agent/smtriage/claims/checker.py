@@ -39,9 +39,8 @@ def check_document(document: Document, hardware: Hardware, team_facts: Sequence[
     verdicts: list[tuple[str, Verdict]] = []
     for block, reading in _blocks(document, hardware, starts):
         sentences = reading.sentences(block)
-        heading = reading.cues_above(block)
         claims = [
-            *claims_in(sentences, heading, block.run.medium),
+            *claims_in(block, reading),
             *claims_about(block, reading),
             *claims_of_existence(sentences, block.run.medium, hardware),
         ]

@@ -1,10 +1,10 @@
 """Bare numbers become terms only where a label says what they are: 12.0 is a toolkit, a capability or neither."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from smtriage.claims.grammar import GRAMMAR
+from smtriage.claims.grammar import GRAMMAR, pattern, shape_of
 from smtriage.claims.tokens import Token
 from smtriage.hardware import Hardware, Mention, parse_target
 
@@ -17,15 +17,34 @@ _CARD_NUMBER = re.compile(r"[1-5]0[5-9]0")
 _FARTHEST = 60
 
 
-def read_numbers(tokens: Sequence[Token], heading: Sequence[Token], hardware: Hardware) -> list[Token]:
-    """The heading is read as if it stood before the tokens."""
+def read_numbers(
+    tokens: Sequence[Token], heading: Sequence[Token], neighbours: Iterable[Sequence[Token]], hardware: Hardware
+) -> list[Token]:
+    """The heading is read as if it stood before the tokens. The neighbours are the lines around, and this one."""
+    unlabelled = [number for _, number in _beside_gpus(tokens)]
+    vouched_for = unlabelled if unlabelled and _list_capabilities(neighbours, hardware) else []
     read = list(heading[-_FARTHEST:])
     first = len(read)
     for index, token in enumerate(tokens):
-        if token.tag == "number":
+        if token in vouched_for:
+            token = _as_arch(token, token.text, hardware) or token
+        elif token.tag == "number":
             token = _term(token, read[-_FARTHEST:], tokens[index + 1 : index + 6], hardware) or token
         read.append(token)
     return read[first:]
+
+
+def _beside_gpus(tokens: Sequence[Token]) -> list[tuple[Token, Token]]:
+    found = pattern("gpu [device hyphen]{0,3} [colon open comma arrow dash slash]? number").finditer(
+        shape_of(t.tag for t in tokens)
+    )
+    return [(tokens[match.start()], tokens[match.end() - 1]) for match in found]
+
+
+def _list_capabilities(lines: Iterable[Sequence[Token]], hardware: Hardware) -> bool:
+    """No label is needed where other GPUs have their own capability beside them: T4 (7.5), A100 (8.0), L4 (8.9)."""
+    pairs = ((gpu, _as_arch(number, number.text, hardware)) for line in lines for gpu, number in _beside_gpus(line))
+    return len({gpu.archs for gpu, term in pairs if term and term.archs == gpu.archs}) > 1
 
 
 def _term(token: Token, before: Sequence[Token], after: Sequence[Token], hardware: Hardware) -> Token | None:
@@ -52,7 +71,10 @@ def _is_a_capability(token: Token, label: str | None, before: Sequence[Token], a
     is_both_numbers = label == "minor" and "," in token.text  # (major, minor) == (9, 0)
     starts_an_item = token.quote or (before and before[-1].tag in ("open", "comma"))
     is_a_key = starts_an_item and not token.text.isdigit() and following == ["colon", "gpu"]  # {(9, 0): "H100"}
-    return bool(label == "capability" or is_both_numbers or is_a_key or _continues_a_list(before))
+    names_a_generation = (
+        "." in token.text and before and before[-1].tag == "generation" and following == ["open", "gpu"]
+    )
+    return bool(names_a_generation or label == "capability" or is_both_numbers or is_a_key or _continues_a_list(before))
 
 
 def _label(before: Sequence[Token]) -> str | None:

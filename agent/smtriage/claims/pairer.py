@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from smtriage.claims.claim import Claim, claims_between
 from smtriage.claims.corrections import doubting_corrections
 from smtriage.claims.grammar import LINKS, PAIRINGS, Link, Pairing, pattern
-from smtriage.claims.runs import Medium
-from smtriage.claims.sentences import Sentence
+from smtriage.claims.runs import Block, Medium
+from smtriage.claims.sentences import Reading, Sentence
 from smtriage.claims.stance import NEGATIVE, holds_despite, may_be_cited, relation_of, stance_of, under_heading
 from smtriage.claims.tokens import Token
 from smtriage.hardware import Hardware
 
 # These say where a value runs or lies, which leaves it free to be some GPU's architecture too.
 _ABOUT_THE_VALUE = ("runs", "cannot run", "inside", "outside")
+_CONTRAST_REACH = 6  # words
 _IN_A_NAME = ("gpu", "generation", "device", "hyphen", "number", "slash", "comma", "open", "close")
 
 
@@ -33,13 +33,17 @@ class _Pair:
 
     def relation(self, heading: frozenset[str]) -> str:
         relation = self.link.relation
+        if relation == "exactly":
+            return "is"
         if (
             relation in ("is", "built for")
             and (modified := relation_of(self.sentence, self.match.span("values"))) != "is"
         ):
             relation = modified
         if self.link.loose:
-            relation = "" if "other" in self.sentence.tags else under_heading(relation, heading)
+            start, end = self.span
+            around = self.sentence.terms((max(start - _CONTRAST_REACH, 0), end + _CONTRAST_REACH), ["other"])
+            relation = "" if around else under_heading(relation, heading)
         return relation if holds_despite(relation, self.sentence.tags) else ""
 
     def terms(self) -> tuple[list[Token], list[Token]]:
@@ -52,11 +56,14 @@ class _Pair:
         return subjects, values
 
 
-def claims_in(sentences: Sequence[Sentence], heading: frozenset[str], medium: Medium) -> Iterator[Claim]:
-    """For the sentences of one block, under a heading with these tags."""
+def claims_in(block: Block, reading: Reading) -> Iterator[Claim]:
+    sentences, heading = reading.sentences(block), reading.cues_above(block)
+    pairs = [list(_pairs(sentence)) for sentence in sentences]
+    if not any(pairs):
+        return iter(())
     claims = [
-        [claim for pair in _pairs(sentence) for claim in _claims(pair, following, heading, medium)]
-        for sentence, following in pairwise([*sentences, Sentence([])])
+        [claim for pair in found for claim in _claims(pair, following, heading, block.run.medium)]
+        for found, following in zip(pairs, [*sentences[1:], reading.reply_to(block)], strict=True)
     ]
     return doubting_corrections(sentences, claims)
 
@@ -114,7 +121,9 @@ def _claims(pair: _Pair, following: Sentence, heading: frozenset[str], medium: M
     is_a_sentence = medium == "prose" or (medium == "data" and not link.loose)
     # Correcting "is X, not Y" to "is Y, not Y" would help nobody.
     rewritable = is_a_sentence and not sentence.fits("not [arch generation]")
-    cues = sentence.tags | (heading & {"ptx", "cubin"}) | ({"cubin"} if "build" in heading else set())
+    # Where each GPU is given a target of its own, it is not one whose PTX would do.
+    is_per_gpu = "build" in heading or sentence.fits("(arch for device? gpu .*){2}")
+    cues = sentence.tags | (heading & {"ptx", "cubin"}) | ({"cubin"} if is_per_gpu else set())
     return claims_between(subjects, relation, values, cues, stance, rewritable)
 
 

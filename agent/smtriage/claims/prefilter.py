@@ -17,7 +17,7 @@ _CARD = r"rtx\W+\d{4}|[1-5]0[5-9]0\W{1,3}(?:sm|cc|compute|is)"
 _LABEL = r"(?:sm|compute|arch|cap|cc)[a-z_]{0,12}+(?:\W{0,12}+(?:in|is)\b)?\W{0,12}?"
 _LABELLED = rf"{_LABEL}({_NUMBER}(?:\W{{1,4}}{_NUMBER})*)"
 _AN_ARCH = re.compile(_ARCH.encode())
-_NUMBER_AFTER = re.compile(rf"[\w -]{{0,24}}[\"'\])]*\s*[:=,]>?\W{{0,4}}{_NUMBER}".encode())
+_NUMBER_AFTER = re.compile(rf"[\w -]{{0,24}}[\"'\])]*\s*[:=,]>?\s*+\W{{0,4}}{_NUMBER}".encode())
 _NUMBER_BEFORE = re.compile(rf"\b{_NUMBER}\W{{0,3}}[:#/]\W*(?:\w+\W+){{0,2}}\w*$".encode())
 
 
@@ -82,4 +82,5 @@ def _any_of(lists: Iterable[str]) -> str:
 def _compiled(pattern: str) -> Any:
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
+    options.max_mem = 32 * 2**20  # with the default, the automaton's states are worked out again and again
     return re2.compile(re.sub(r"\n\s*", "", pattern).encode(), options)

@@ -66,8 +66,11 @@ def _beside(name: Field, fields: Fields) -> list[Field]:
 
 def _belong_together(name: Field, value: Field) -> bool:
     """Items of a list do not, and nor do `source_gpu` and `destination_arch`."""
+    if not name.has_key:  # a name on a line of its own heads the fields that follow
+        follows = value.block.index > name.block.index and value.block.run.medium == "prose"
+        return follows and value.key.fits("^ capability+ colon? $")
     first, second = ({t.text.lower() for t in field.key.tokens if t.tag == "word"} for field in (name, value))
-    return name.has_key and value.has_key and (not first or not second or bool(first & second))
+    return value.has_key and (not first or not second or bool(first & second))
 
 
 def _own(values: list[Field], index: int, names: list[int]) -> list[Field]:

@@ -86,6 +86,10 @@ class Block:
                 found += child.descendants()
         return found
 
+    @property
+    def following(self) -> "Block | None":
+        return next((sibling for sibling in self.siblings(1) if sibling.index > self.index), None)
+
     def ancestors(self) -> Iterator["Block"]:
         block = self
         while block.parent:

@@ -11,6 +11,7 @@ from smtriage.hardware import Hardware
 
 MAX_SENTENCE_WORDS = 200
 _HEADING_WORDS = 8
+_NEIGHBOURS = 4  # lines on either side
 _RECENT_CHARACTERS = 200
 _RIVALS = ("artifact", "cubin", "build", "other", "rival", "arch", "not", "min")
 _REFERENCES = GRAMMAR["references"]
@@ -75,9 +76,21 @@ class Reading:
             self._fields[block] = Sentence([*key, *([Token("colon", ":", 0, 0)] if key else []), *first])
         return self._fields[block]
 
+    def reply_to(self, block: Block) -> Sentence:
+        """The start of the next paragraph, if it refers back: "That is wrong"."""
+        after = block.following
+        first = self.sentences(after)[:1] if after and after.run.medium == "prose" and not after.key else []
+        return first[0] if first and first[0].fits("^ [it which]") else Sentence([])
+
     def _split(self, block: Block, heading: list[Token]) -> Iterator[Sentence]:
         earlier = topic = heading if self._continues_its_heading(block) else []
-        for tokens in _between_stops(read_numbers(self.tokens(block.run), heading, self._hardware)):
+        neighbours = (self.tokens(sibling.run) for sibling in block.siblings(_NEIGHBOURS))
+        words = self.tokens(block.run)
+        # `major: 10` needs the next field, `minor: 3`.
+        is_half = any(token.tag == "major" for token in (*heading[-2:], *words))
+        more = [*self.tokens(after.key), *self.tokens(after.run)] if is_half and (after := block.following) else []
+        read = read_numbers([*words, *more], heading, neighbours, self._hardware)
+        for tokens in _between_stops(read[: len(words)]):
             sentence = self._with_range(_with_antecedent(Sentence(tokens), earlier))
             earlier = sentence.tokens if sentence.tags & {"gpu", *_RIVALS} else topic
             yield sentence

@@ -22,6 +22,7 @@ _QUOTED = re.compile(r'"[^"]{1,400}"|“[^“”]{1,400}”|「[^「」]{1,400}�
 _ENDS_SENTENCE = re.compile(r"[.!?][\"'”`)]{0,2}(?:\s|$)|。|[!?](?=[^\0-\x7f])")
 _IN_A_FILE_NAME = re.compile(r"%|_[A-Za-z0-9]|(?:/[a-z][\w-]*)*\.[a-z]{1,5}\b(?![(.])")
 _AFTER_A_NAME = re.compile(r"s\b|(?P<article> (?:the|an?|our) )")
+_SAID_ONCE = ("is", "dash", "comma", "slash")  # two meet where the noise between them was left out
 _PART_NUMBER = re.compile(r"\d\d")
 
 
@@ -52,10 +53,12 @@ def tokenize(run: Run, hardware: Hardware) -> list[Token]:
     run = without_markup(run)
     quotes = _QUOTED.finditer(run.text)
     quote = next(quotes, None)
-    tokens = []
+    tokens: list[Token] = []
     for tag, start, end, mention in _spans(run.text, hardware):
         while quote and quote.end() <= start:
             quote = next(quotes, None)
+        if tag in _SAID_ONCE and tokens and tokens[-1].tag == tag:
+            continue
         tag, _, feature = tag.partition(":")
         within = quote.end() if quote and quote.start() < start else 0
         first, last = run.offsets[start], run.offsets[end - 1]
@@ -85,7 +88,7 @@ def _tag_of(mention: Mention, text: str) -> str:
         is_everyday = mention.everyday or (mention.text.isalpha() and mention.text.islower())
         return "word" if is_everyday and not _PART_NUMBER.search(mention.text) else "gpu"
     is_glued = text[mention.start - 1 : mention.start] == "_" or _IN_A_FILE_NAME.match(text, mention.end)
-    return "word" if is_glued else "arch"
+    return "word" if is_glued or text.startswith("'s ", mention.end) else "arch"
 
 
 def _words(text: str, start: int, end: int) -> Iterator[tuple[str, int, int, None]]:

@@ -41,7 +41,7 @@ def command(
     format: Annotated[Format, typer.Option(help="How to print the findings.")] = Format.text,
 ) -> None:
     """Find wrong GPU facts in docs, playbooks, templates and source."""
-    from smtriage.jobs import baseline as baselines
+    from smtriage.cli.baseline import accept_and_exit
     from smtriage.jobs.check import check
     from smtriage.settings import load_settings
 
@@ -68,9 +68,7 @@ def command(
     for notice in report.notices:
         terminal.notice(notice)
     if write_baseline:
-        baselines.write_baseline(write_baseline, report.findings)
-        terminal.notice(f"{write_baseline} now accepts what was found: {len(report.findings):,} in all.")
-        return
+        accept_and_exit(write_baseline, report.findings)
     if result := _patch(report) if diff else _rendered(report, format):
         terminal.show(result)
     raise typer.Exit(int(any(strict or finding.severity == "error" for finding in report.findings)))

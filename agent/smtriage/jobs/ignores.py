@@ -13,9 +13,10 @@ _COMMENT = re.compile(
     r"(?<![`\"'!])(?P<opener><!--|\{#|/\*|//|#|\.\.|--|;|%)[^\S\n]{0,8}"
     r"(?P<directive>smtriage:[^\S\n]?ignore(?P<file>-file)?(?:[^\S\n]?\[(?P<rules>[\w ,-]{1,200})\])?)(?![\w-])",
 )
-_NEXT_WORD = re.compile(r"[^\n]*\s*")
+# The next line that holds anything or, since a fence can hold no comment, all of the fence that it opens.
+_WHAT_FOLLOWS = re.compile(r"\n\s*+(?P<meant>(?P<fence>```+|~~~+)(?:.*\n){1,200}?[ \t]*(?P=fence)|)")
+_REMOVE_IT = "this comment silences nothing: remove it"
 _WHOLE_FILE = 0
-
 
 _Rules = frozenset[str]  # none means all
 _Span = tuple[int, int]
@@ -37,8 +38,11 @@ def apply_ignores(
         if not silencing:
             kept.append(finding)
     ours = [span for line in by_line.values() for names, span in line.items() if rules and names.issubset(rules)]
-    details = {"rule": "unused-ignore", "severity": "warning", "message": "this comment silences nothing: remove it"}
-    return kept, [Finding.at(document, *span, **details) for span in ours if span not in used]
+    return kept, [
+        Finding.at(document, start, end, rule="unused-ignore", severity="warning", message=_REMOVE_IT)
+        for start, end in dict.fromkeys(ours)
+        if (start, end) not in used
+    ]
 
 
 def _ignores_in(document: Document) -> Iterator[tuple[int, _Rules, _Span]]:
@@ -46,11 +50,15 @@ def _ignores_in(document: Document) -> Iterator[tuple[int, _Rules, _Span]]:
         return
     text = document.text
     for match in _COMMENT.finditer(text) if "smtriage:" in text else ():
-        line, column = document.position(match.start())
-        if match["file"]:
-            line = _WHOLE_FILE
-        elif column < 200 and not text[match.start() - column + 1 : match.start()].strip():
-            # Alone on its line, it speaks of the next line that holds anything.
-            line = document.position(_NEXT_WORD.match(text, match.end()).end())[0]  # type: ignore[union-attr]
         names = frozenset((match["rules"] or "").replace(",", " ").split())
-        yield line, names, match.span("directive")
+        for line in [_WHOLE_FILE] if match["file"] else _lines_meant(document, match):
+            yield line, names, match.span("directive")
+
+
+def _lines_meant(document: Document, comment: re.Match[str]) -> range:
+    first, column = document.position(comment.start())
+    last, text = first, document.text
+    is_alone = column < 200 and not text[comment.start() - column + 1 : comment.start()].strip()
+    if is_alone and (following := _WHAT_FOLLOWS.search(text, comment.end())):
+        first, last = (document.position(offset)[0] for offset in following.span("meant"))
+    return range(first, last + 1)

@@ -44,7 +44,7 @@ class Change:
             elif finding.message in corrected:
                 selected.append(finding)
                 left[finding.message] += 1
-        notices += [f'this change corrected "{fact}", and missed it in {count} more' for fact, count in left.items()]
+        notices += [f'this change corrected "{fact}"; copies left: {count}' for fact, count in left.items()]
         return selected
 
     def versions(self) -> Iterator[tuple[Path, Document | None]]:

@@ -8,7 +8,7 @@ from smtriage.claims.formats import tables
 from smtriage.claims.runs import Block, Outline, Run
 
 LINE = re.compile(r"[^\n]+")
-_MARGIN = re.compile(r"[ \t]*(?:(?:[-*+•]|\d{1,3}[.)])[ \t]+(?:\[[ xX]\] )?)?")
+_MARGIN = re.compile(r"[ \t]*(?:(?:[-*+•:]|\d{1,3}[.)])[ \t]+(?:\[[ xX]\] )?)?")
 BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*:?\s*")
 _PARAGRAPH = re.compile(r"(?:^[^\S\n]*\S[^\n]*\n?)+", re.MULTILINE)
 _FIELD = re.compile(r"\s*(?:[*`:\"]{0,2}\w[^:：=(),\n]{0,48}(?:\([^()\n]{1,30}\)\W{0,3})?(?::[*\s]|：|=| -> | → ))")
@@ -97,4 +97,4 @@ def _statements(paragraph: Run) -> Iterator[Run | Block]:
 def _stands_alone(text: str, start: int, end: int, following: str) -> bool:
     """A short line that no lower-case word or bracket carries on was not wrapped."""
     is_short = end - start < 40 and not re.search(r"(?:\b[A-Za-z]+|[,(]|[^\0-\x7f])\s*$", text[start:end])
-    return is_short and following.lstrip()[:1] != "(" and not re.match(r"\s*[a-z]+\b", following)
+    return is_short and following.lstrip()[:1] != "(" and not re.match(r"\s*(?:[a-z]+|GPUs?)\b", following)

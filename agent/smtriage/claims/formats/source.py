@@ -28,8 +28,8 @@ _BLOCK_SCALAR = r"(?P<scalar>[^\n:]{1,80}:[ ][|>][-+]?\n)(?P<folded>(?:(?P=inden
 _HERE_DOCUMENT = r"""(?P<command>[^\n<]*+<<-?[ ]?["']?[A-Z]+["']?[^\n]*\n)(?P<json>[{\[][^\n]*(?:\n[ \t]+[^\n]*)*)"""
 _CONTINUED_STRING = re.compile(r"""(?<=[^\s,\[({:=])[ ]?["']\n[ \t]*f?["'](?![^\n]{0,80}["']:)""")
 LOOKS_LIKE_CODE = re.compile(r"\w ?= ?[\w\"'(\[{]|[{};]$|\s#\s|^[ \t]*[#$] ", re.MULTILINE)
-# Without being indented, a list's items stand under their key, and code stands under its #if, #elif or #else.
-_NUDGES = {"- ": 0.5, "#i": -0.5, "#e": -0.5}
+# Without being indented, a list's items stand under their key, and code stands under its #if, #else or {% if %}.
+_NUDGES = {"- ": 0.5, "#i": -0.5, "#e": -0.5, "{%": -0.5}
 _TOP = -1
 _LINES_UNDER_A_COMMENT = 3
 
@@ -52,7 +52,7 @@ def read_source(run: Run, syntax: Syntax) -> list[Block]:
             outline.attach(indent, Block(run.cut(*piece.span("opening")), blocks))
         elif piece["scalar"]:
             body = run.cut(*piece.span("folded"))
-            blocks = read_unknown(body)
+            blocks = read_plain(body) if ": >" in piece["scalar"] else read_unknown(body)
             outline.attach(indent, Block(run.cut(*piece.span("scalar")), blocks))
         elif piece["json"]:
             blocks = read_source(run.cut(*piece.span("json")).read_as("data"), SLASHES)

@@ -12,6 +12,7 @@ _TYPESET = re.compile(r"(?:^|&)([^&]*)")
 _SEPARATED = {mark: re.compile(rf'(?:^|{mark}) *("[^"]*"|[^{mark}]*)') for mark in ",;\t"}
 _PADDED_FIELD = re.compile(r":\s\s|\s\s(?:[:=#]|->|→|//)|[.,]$|[a-z]\.  [A-Z]")
 _DIGIT = re.compile(r"\d")
+_HEADING_WORDS = 4
 
 
 def table(rows: Sequence[Sequence[Run]], *, has_header: bool) -> Block:
@@ -56,8 +57,10 @@ def cells_in(line: Run) -> list[Run]:
 
 def is_comma_separated(lines: Sequence[Run]) -> bool:
     counts = {line.text.count(",") for line in lines}
-    ends_as_prose = any(line.text.rstrip().endswith((",", ".", ":")) for line in lines)
-    return len(lines) > 1 and len(counts) == 1 and 0 not in counts and not ends_as_prose and not _has_digit(lines[:1])
+    if len(lines) < 2 or len(counts) > 1 or 0 in counts or _has_digit(lines[:1]):
+        return False
+    has_long_headings = any(len(heading.split()) > _HEADING_WORDS for heading in lines[0].text.split(","))
+    return not has_long_headings and not any(line.text.rstrip().endswith((",", ".", ":")) for line in lines)
 
 
 def _has_digit(runs: Sequence[Run]) -> bool:
