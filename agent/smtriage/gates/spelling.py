@@ -8,7 +8,10 @@ from smtriage.gates.expression import Expr
 from smtriage.hardware import Target, load_hardware, parse_target
 
 _STRING = re.compile(r"((?:sm|compute)_?)?(\d{2,3}[af]?|\d{1,2}\.\d[af]?)(\+PTX|-real|-virtual)?", re.IGNORECASE)
-_SYMBOL = re.compile(r"(?:k|[A-Z]+_|k?Arch_?)*(?:SM|Sm|sm)_?(\d{2,3}[afAF]?)")
+_SYMBOL = re.compile(
+    r"(?:[A-Z]+_)?"  # a project's prefix. More words, as in TASK_DECODE_SM100, name something else.
+    r"(?:k|Arch_?|(?:NV|NVIDIA|CUDA|GPU|ARCH|DEVICE|TARGET)_)*(?:SM|Sm|sm)_?(\d{2,3}[afAF]?)"
+)
 _IN_NAME = re.compile(r"(?:(?<![a-z])sm|Sm|SM)_?(\d{2,3})([afAF](?![a-z]))?(?![\dx])")
 
 
