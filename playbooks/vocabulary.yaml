@@ -18,11 +18,12 @@ hardware:
   - '{product}'
   - '{capability}'
   - '\b(?:capabilit(?:y|ies)|arch(?:itecture)?s?|sms?|cc|compute|major(?: versions?)?)\b(?:\W{1,5}(?:of|is|to be|one of|in|at least|than|greater|higher))*\W{0,6}(?:{number}|{arch}|\d\b)'
-this-gpu: ['\b(?:this|your|the current|current|the|that|these|my|selected|target) (?:cuda |nvidia |gpu )?(?:gpus?|device|hardware|card|arch(?:itecture)?|sm)\b', '\bcurrent platform']
+this-gpu: ['\b(?:this|your|the current|current|the|that|these|my|selected|target) (?:cuda |nvidia |gpu )?(?:gpus?|device|hardware|card|arch(?:itecture)?|sm)\b']
 # What may stand between "requires" and the hardware. Anything else, as in "requires 64 heads on Hopper", is no gate.
 filler:
   - '(?:\W{1,6}(?:an?|the|on|for|in|by|with|of|to|be|is|one|at|least|minimum|min|nvidia|cuda|gpus?|devices?|cards?|hardware|chips?|systems?|platforms?|having|running|run|using|current|new|newer|older|consumer|datacenter|geforce|tesla|capable|either|exactly|now|currently|and|or|target|datacenter-class|class|version|data|center|arch|exact))*\W{1,6}'
-end-of-requirement: ['\b(?:but|got|found|current|detected|actual|your|while|whereas|however|instead|falling|please|you)\b', '\. [A-Z(]', '\(?/\w+/', ' at \S+:\d+']
+end-of-requirement: ['\b(?:but|got|found|current|detected|actual|your|my|our|while|whereas|however|instead|falling|please|you)\b', '\. [A-Z(]', '\(?/\w+/', ' at \S+:\d+']
+second-requirement: ['\b(?:and|with) (?:{cuda-version}|flashinfer|triton|(?:py)?torch|cudnn)|\bnot (?:available|installed) or\b']
 excepting: ['\b(?:excluding|except|other than|not on)\b']
 not-a-capability:
   - '\b(?:cuda|cudnn|rocm|python|torch|pytorch|triton|toolkit|driver|tensorrt|version|ptx|line)(?: toolkit| version| runtime)?\W{0,5}\d+(?:\.\d+)*'
@@ -46,8 +47,8 @@ feature: ['{feature-tcgen05}', '{feature-wgmma}', '{feature-tma}', '{feature-clu
 not: ['\bnot', 'n.t', '\bno longer', '\bcannot']
 yet: ['(?: (?:yet|currently|be|been|officially|natively|fully))*']
 supported: ['supported', 'implemented', 'available', 'compatible', 'enabled', 'allowed', 'recogni[sz]ed']
-turning-away: ['\b(?:not|no|cannot|only|unknown|undefined|unhandled|unexpected|invalid|mismatch|supports?|requires?|must|rejects?|refus\w+)\b', 'n.t\b']
-some-architecture: ['\bsm[ _]?\d{2,3}[af]?(?:\b|_f)', '(?:{capability}|\bcapability|\barch)\W{1,3}{number}', '\b(?:on|for) (?:non-|pre-)?{generation}\b', '\b(?:current|detected|this|your) (?:gpu|hardware)\b']
+turning-away: ['\b(?:not|no|cannot|only|unknown|undefined|unhandled|unexpected|invalid|mismatch|supports?|requires?|must|outdated|specific|rejects?|refus\w+)\b', 'n.t\b']
+some-architecture: ['\bsm[ _]?\d{2,3}[af]?(?:\b|_f)', '(?:{capability}|\bcapability|\barch)\W{1,3}{number}', '\b(?:on|for|is) (?:non-|pre-)?{generation}\b', '\b(?:current|detected|this|your) (?:gpu|hardware)\b']
 about-the-input: ['head|_dim|\bdim\b|dtype|size|shape|stride|contiguous|align|\btile|layout|divisible|tensors?\b[^r ]']
 compiler: ['\bnvcc', 'ptxas', 'nvrtc', 'nvlink (?:fatal|error)', 'nvjitlink', '\bnvvm', '\bclang', '\bllvm', '\bcicc', 'fatbinary']
 other-architecture:
@@ -71,15 +72,18 @@ error-mark:
   - '(?:^|[^\w-])(?:error|exception|fatal|panic(?:ked)?|failure|what\(\))(?: ?\d*\s*[:!\[(]|\]| at\b| in\b| code\b| with description| thrown)'
   - '\b(?:assertion|check|assert)\b.{0,160}\bfail|\bfailed(?: with\b|:)|^failed to\b|^#error|\bcuda (?:error|failure)|\baborting\b'
   - '(?-i:\b(?:ERR(?:OR)?|FATAL|FAILED)\b|\[E\]|\b[EF] \S+:\d+\]|_ERROR_|_STATUS_|cudaError)'
-warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[W\])', '\bwarning ?[:#\]]', '^(?:SKIPPED|XFAIL)\b']
+warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[W\])', '\bwarning ?[:#\]]', '^(?:SKIPPED|XFAIL|ignor(?:e|ing))\b']
 info-mark: ['(?-i:\[[IV]\]|\bINFO\b|\bDEBUG\b)']
 source-line: ['^(?-i:raise|assert|throw) ']
-carries-on: ['\bfall(?:s|ing)?[ -]?back\b', '\b(?:skipping|skipped|ignor(?:e|ed|ing)|disabling|retrying|will retry)\b', '\b(?:will be|is|are) disabled\b', '\busing \S+(?: \S+)? instead', '\. using (?:the )?(?:internal|default)']
+carries-on: ['\bfall(?:s|ing)?[ -]?back\b', '\b(?:skipping|skipped|ignor(?:e|ed|ing)|disabling|retrying|will retry)\b', '\b(?:will be|is|are) disabled\b', '\busing \S+(?: \S+)? instead', '[.;] using (?:the )?(?:internal|default|legacy)']
+exception: ['(?-i:[a-z](?:Error|Exception)): ']
+citing: ['\b(?:get(?:s|ting)?|got|says?|said|saying|prints?|shows?|throws?|raises?|hits?|tells me|message|(?:stops|fails|dies|ends|exits|aborts|crashes) with)\b', '提示|报错|显示|出现|抛出']
 markdown: ['^```', '^#{2,4} \pL']
 passed-on: ['^$', '{markdown}', '^Traceback \(|^File "']
 prose:
   - '(?:^|\s)(?-i:I)(?:\W[mdv]|\s)|\b(?:my|our|we|me|maybe|perhaps|seems?|guess|suspect|wonder\w*|anyone|hi|hello|thanks)\b[ ,]'
-  - '[a-z] ?\?\s*$|[？吗呢我]'
+  - '\b(?:previously|this (?:pr|patch|commit|pull request))\b'
+  - '[a-z] ?\?\s*$|^(?:why|how|what|is|does|can|any)\b.*\?|[？吗呢我]'
   - '^\W*\[?(?:feature|rfc|question|docs?|roadmap)\b|^- \[[ x]\]'
 
 # --- A team's free-form notes

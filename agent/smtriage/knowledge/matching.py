@@ -9,7 +9,7 @@ from functools import lru_cache
 from smtriage.knowledge.playbook import Playbook
 from smtriage.knowledge.vocabulary import PatternSet, pattern, says
 
-_REMEMBERED_LINES = 4096
+_REMEMBERED_LINES = 2**14
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,12 @@ class Matcher:
                 self._by_anchor[anchor].append(playbook)
             for name in (playbook.name, *playbook.rules.same_words_as):
                 self._users[name].append(playbook)
-        self.matches = lru_cache(maxsize=_REMEMBERED_LINES)(self._matches)  # a log is judged twice
+        remembered = lru_cache(maxsize=_REMEMBERED_LINES)  # a line is sorted when it is read, and judged twice
+        self.kind_of, self.matches = remembered(self._kind_of), remembered(self._matches)
         self._literals = list(self._by_anchor)
         self._anchors = PatternSet([re.escape(anchor) for anchor in self._literals])
 
-    def kind_of(self, text: str) -> tuple[str, ...]:
+    def _kind_of(self, text: str) -> tuple[str, ...]:
         """Equal for lines that the same signatures match."""
         return tuple(signature for owner in self._anchored(text) for signature in owner.signatures_in(text))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,7 @@ def pattern(written: str) -> Any:
         raise InputError(f"`{written}` is not valid RE2: {error.args[0].decode(errors='replace')}") from error
 
 
+@lru_cache(maxsize=4096)  # a line is asked about again as the neighbour of others
 def says(name: str, text: str) -> bool:
     """Whether the text has one of a vocabulary entry's wordings."""
     return bool(pattern(f"{{{name}}}").search(text))

@@ -9,7 +9,7 @@ from smtriage.hardware import Device, Hardware
 from smtriage.knowledge.conditions import all_hold, holds
 from smtriage.knowledge.front_matter import Rank
 from smtriage.knowledge.library import Library
-from smtriage.knowledge.matching import Match, captured
+from smtriage.knowledge.matching import Match, Matcher, captured
 from smtriage.knowledge.playbook import Playbook
 from smtriage.knowledge.situation import Situation
 from smtriage.knowledge.versions import is_within
@@ -23,7 +23,7 @@ CERTAINTIES: tuple[Certainty, ...] = ("possible", "likely", "confirmed")
 _RANKS: tuple[Rank, ...] = ("wrapper", "hint", "broad", "symptom", "root", "noise")
 _LINES_BEFORE, _LINES_AFTER = 40, 12
 _LINES_OF_A_KIND = 100
-_SAID_BEFORE_DYING = 3  # times
+_MUCH_LATER = 200  # lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +58,8 @@ def judge(logs: list[Log], library: Library, environment: Environment, given: De
     """The best reading of each line that has one. Harmless lines give none."""
     for log in logs:
         whole_log = _text_of(log.messages)
-        seen: Counter[Hashable] = Counter()
-        for line in log.messages:
-            matches = library.matcher.matches(line.message, line.level == "info")
-            kind = line.level, *(match.playbook for match in matches)
-            seen[kind] += 1
-            if not matches or seen[kind] > _LINES_OF_A_KIND:
+        for line in _first_of_each_kind(log, library.matcher):
+            if not (matches := library.matcher.matches(line.message, line.level == "info")):
                 continue
             common = Situation(
                 library.hardware,
@@ -77,6 +73,15 @@ def judge(logs: list[Log], library: Library, environment: Environment, given: De
             best = max(filter(None, readings), key=_precedence, default=None)
             if best and best.rank != "noise":
                 yield best
+
+
+def _first_of_each_kind(log: Log, matcher: Matcher) -> Iterator[Line]:
+    seen: Counter[Hashable] = Counter()
+    for line in log.messages:
+        kind = matcher.kind_of(line.message)
+        seen[line.level, kind] += 1
+        if not kind or seen[line.level, kind] <= _LINES_OF_A_KIND:
+            yield line
 
 
 def _context(log: Log, line: Line) -> list[Line]:
@@ -97,10 +102,11 @@ def _reading(log: Log, line: Line, match: Match, common: Situation, given: Devic
     device = given or common.environment.device or _named(roles.get("got"), common.hardware)
     situation = replace(common, device=device, is_error=voice == "error", roles=roles, cause=rules.cause)
     certainty = _certainty(match.playbook, situation)
-    # Broad signatures also match people's questions and guesses.
-    if certainty is None or (rules.rank == "broad" and voice == "prose"):
+    # Broad signatures also match people's questions and guesses, so in prose they count only as something cited.
+    is_hearsay = rules.rank == "broad" and voice == "prose"
+    if certainty is None or (is_hearsay and not says("citing", line.message[: match.start])):
         return None
-    if rules.at_most or voice in MILD:
+    if rules.at_most or voice in MILD or is_hearsay:
         certainty = "possible"
     return Judgement(log, log.line_of(line, match.start), match.playbook, situation, certainty, voice)
 
@@ -111,14 +117,13 @@ def _voice(log: Log, line: Line, match: Match) -> Voice:
         return "error"
     if voice == "info" and rules.rank == "root" and not says("carries-on", line.message):
         return "plain"
-    # What one worker says again and again, it has survived.
-    if voice == "plain" and rules.cause == "not-arch" and _times_said(log, line) > _SAID_BEFORE_DYING:
-        return "warning"
-    return voice
+    return "warning" if rules.cause == "not-arch" and _was_survived(log, line) else voice
 
 
-def _times_said(log: Log, line: Line) -> int:
-    return sum(copy.worker == line.worker for copy in log.copies(line))
+def _was_survived(log: Log, line: Line) -> bool:
+    """The same worker says it again much later. Ranks that die of one thing say it together."""
+    again = (copy for copy in log.copies(line) if copy.worker == line.worker)
+    return not says("raised", line.message) and any(copy.number > line.number + _MUCH_LATER for copy in again)
 
 
 def _named(got: str | None, hardware: Hardware) -> Device | None:

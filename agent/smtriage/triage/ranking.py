@@ -10,7 +10,7 @@ from smtriage.triage.voice import MILD, is_reported
 _TELLING = 7  # from this weight up, a line is a failure in its own right
 _WEIGHTS = {
     "root": {"error": 9, "plain": 9, "prose": 7, "warning": 3, "info": 3},
-    "broad": {"error": 9, "plain": 6, "warning": 3, "info": 3},
+    "broad": {"error": 9, "plain": 6, "prose": 5, "warning": 3, "info": 3},
     "symptom": {"error": 8, "plain": 8, "prose": 5, "warning": 3, "info": 3},
     "hint": {"error": 5, "plain": 4, "prose": 4},
     "wrapper": {"error": 2, "plain": 1, "prose": 1},

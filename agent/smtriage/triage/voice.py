@@ -24,7 +24,7 @@ def level_of(log: Log, line: Line) -> Level | None:
 def voice_of(line: Line, level: Level | None, start: int = 0) -> Voice:
     """`start` is where the matched words begin."""
     text, before = line.message, line.message[:start]
-    is_quoted = any(before.count(mark) % 2 for mark in '`"')
+    is_quoted = any(before.count(mark) % 2 for mark in '`"') or says("exception", before)
     if level == "warning" or says("warning-mark", before or text):
         return "warning"
     if says("source-line", text):
@@ -41,6 +41,7 @@ def voice_of(line: Line, level: Level | None, start: int = 0) -> Voice:
 
 
 def is_reported(log: Log, line: Line) -> bool:
-    """Whether a person has quoted the line: their words or their Markdown stand beside it."""
-    unlogged = (other for other in log.around(line) if not level_of(log, other))
-    return any(says("markdown", other.text) or voice_of(other, None) == "prose" for other in unlogged)
+    """Whether a person has quoted the line: their title, their words or their Markdown stand beside it."""
+    unlogged = [other for other in log.around(line, _NEARBY) if not level_of(log, other)]
+    is_titled = [(other.number, bool(other.text)) for other in unlogged[:2]] == [(1, True), (2, False)]
+    return is_titled or any(says("markdown", other.text) or says("prose", other.text) for other in unlogged)
