@@ -7,7 +7,6 @@ import pytest
 from smtriage import InputError
 from smtriage.triage.diagnosis import Evidence
 from tests.llm.cases import GATE, GATE_LINE, UNSEEN, UNSEEN_LINE, UNSEEN_NUMBER, solved
-from tests.support.loopback import Reply
 from tests.support.scripted_model import ScriptedModel, call, completion, failure, tool_call, verdict
 
 STALE_PLAYBOOK = """\
@@ -117,13 +116,6 @@ def test_a_gate_that_the_rules_dispute_and_no_source_shows_is_only_possible(ask)
 ANSWER = json.dumps({"cause": "gate-excludes-arch", "summary": "Left out.", "evidence": [{"text": UNSEEN_LINE}]})
 
 
-def streamed(*deltas):
-    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
-    events = [json.dumps(chunk | {"choices": [{"index": 0, "delta": delta}]}) for delta in deltas]
-    body = "".join(f"data: {event}\r\n\r\n" for event in (*events, "[DONE]"))
-    return Reply(body=f": keep-alive\r\n\r\n{body}".encode(), headers={"Content-Type": "text/event-stream"})
-
-
 @pytest.mark.parametrize(
     "reply",
     [
@@ -138,11 +130,6 @@ def streamed(*deltas):
         solved(evidence=UNSEEN_LINE, steps="[Optional] Add it to quokka.cfg."),
         solved(evidence=json.dumps([{"quote": UNSEEN_LINE, "line": "402-403"}])),
         completion(tool_call("Verdict", "") | {"function": {"name": "Verdict", "arguments": json.loads(ANSWER)}}),
-        streamed({"role": "assistant"}, {"content": ANSWER[:20]}, {"content": ANSWER[20:]}),
-        streamed(
-            {"role": "assistant", "tool_calls": [tool_call("Verdict", ANSWER[:20]) | {"index": 0}]},
-            {"tool_calls": [{"index": 0, "function": {"arguments": ANSWER[20:]}}]},
-        ),
     ],
 )
 def test_a_verdict_is_read_in_the_forms_that_endpoints_give_it(ask, reply):

@@ -7,8 +7,6 @@ from uuid import uuid4
 
 import httpx2
 import openai
-from openai.lib.streaming.chat import ChatCompletionStreamState
-from openai.types.chat import ChatCompletionChunk
 
 
 class LenientClient(openai.DefaultAsyncHttpxClient):
@@ -19,9 +17,8 @@ class LenientClient(openai.DefaultAsyncHttpxClient):
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         response = await super().send(request, **options)
         # Whatever else is wrong with a reply is left for the client to refuse.
-        with suppress(ValueError, LookupError, TypeError, AttributeError, AssertionError):
-            is_stream = "text/event-stream" in response.headers.get("content-type", "")
-            completion = _joined(response.text) if is_stream else response.json()
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            completion = response.json()
             for call in completion["choices"][0]["message"].get("tool_calls") or ():
                 self._mend(call)
             return httpx2.Response(response.status_code, content=json.dumps(completion), request=request)
@@ -34,12 +31,3 @@ class LenientClient(openai.DefaultAsyncHttpxClient):
         self._call_ids.add(call["id"])
         if isinstance(arguments := call["function"].get("arguments"), dict):
             call["function"]["arguments"] = json.dumps(arguments)
-
-
-def _joined(events: str) -> dict[str, Any]:
-    """Some gateways stream a reply although they were not asked to."""
-    state = ChatCompletionStreamState[None]()
-    for line in events.split("\n"):
-        if line.startswith("data:") and (data := line.removeprefix("data:").strip()) != "[DONE]":
-            state.handle_chunk(ChatCompletionChunk.construct(**json.loads(data)))
-    return state.current_completion_snapshot.to_dict(warnings=False)
