@@ -16,6 +16,7 @@ from smtriage.gates.targets import covers, specific
 
 MAX_DEFINITIONS = 8  # followed one within another
 MAX_STEPS = 20_000
+_NO_GPU = (-1, (0, 0), (-1, -1))
 _PARTS = {"major": 0, "first": 0, "minor": 1, "second": 1}
 
 
@@ -76,7 +77,7 @@ class Evaluator:
         if all(isinstance(arm, bool | Maybe) for arm in (then, other)):
             return any_of((all_of((condition, then)), all_of((negate(condition), other))))
         # `capability() if cuda.is_available() else None`: there is a GPU.
-        real = [arm for arm in (then, other) if arm and arm not in (-1, (0, 0), (-1, -1))]
+        real = [arm for arm in (then, other) if arm and arm not in _NO_GPU]
         return real[0] if real and real[0] == real[-1] else Maybe(expr.text)
 
     def _format(self, expr: Expr, frame: Frame) -> Value:
@@ -144,14 +145,18 @@ class Evaluator:
             known = len(self.followed)
             value = self._follow(base, frame, _bind(base, given, arguments))
             if additions and isinstance(value, tuple):
-                more = [self._follow(addition, frame) for addition in additions]
-                return sum((items if isinstance(items, tuple) else (items,) for items in more), value)
+                return self._with_additions(value, additions, frame)
             if guess is None or guesses.is_outranked(guess, value, self.followed[known:] or [base], self.asked > asked):
-                return value if base.parameters is None or value != Maybe(base.value.text) else Maybe(expr.text)
+                is_opaque_helper = base.parameters is not None and value == Maybe(base.value.text)
+                return Maybe(expr.text) if is_opaque_helper else value
         self.asked += guess is not None
         if isinstance(guess, bool):
             self.guessed.append(expr.name)
         return Maybe(expr.text) if guess is None else guess
+
+    def _with_additions(self, items: tuple[Value, ...], additions: list[Definition], frame: Frame) -> Value:
+        more = (self._follow(addition, frame) for addition in additions)
+        return sum((added if isinstance(added, tuple) else (added,) for added in more), items)
 
     def _guess(self, expr: Expr, owner: str, arguments: list[Value], frame: Frame) -> Value | None:
         if (answer := guesses.by_argument(expr.name, arguments, self.gpu, Maybe(expr.text))) is not None:

@@ -30,7 +30,7 @@ _MOST_CALLS = 20
 def justified(inquiry: Inquiry, rulings: list[Ruling]) -> list[Ruling]:
     """The rulings, with those that are right to shut the GPU out marked so."""
     features = reversed(inquiry.hardware.features.values())  # the broadest first
-    lacking = [one for one in features if one.instruction and one.exists_on(inquiry.like) > one.exists_on(inquiry.arch)]
+    lacking = [one for one in features if one.instruction and _only_sibling_has(inquiry, one)]
     return [_justify(inquiry, ruling, lacking) for ruling in rulings]
 
 
@@ -66,6 +66,10 @@ def callees(ruling: Ruling, code: str, homes: Iterable[Source]) -> str:
         one for one in found if one.source is not ruling.site.source or not one.span.holds(ruling.site.span.start)
     )
     return " ".join(_code(function.source, function.span) for function in others)
+
+
+def _only_sibling_has(inquiry: Inquiry, feature: Feature) -> bool:
+    return feature.exists_on(inquiry.like) and not feature.exists_on(inquiry.arch)
 
 
 def _spellings(feature: Feature) -> str:

@@ -96,15 +96,24 @@ def _verdict(
         return "excluded" if taken.refuses and _ABOUT_SUPPORT.search(site.defines or "") else None
     if taken.refuses:
         return "excluded"
+    return _between_two_paths(inquiry, site, singled, enters, taken, protected)
+
+
+def _between_two_paths(
+    inquiry: Inquiry, site: Site, singled: Singled, enters: bool, taken: Body, protected: Body
+) -> Verdict | None:
+    """Nobody is refused. It is a gate where the sibling is picked out for the better path."""
+    is_a_bound = singled is Singled.NEITHER
     if singled is Singled.GPU or protected.outcome == "restricts":
         return None
-    if singled is Singled.NEITHER and not (enters and protected.outcome == "works"):
+    if is_a_bound and not (enters and protected.outcome == "works"):
         return None
     if {taken.outcome, protected.outcome} <= {"tunes", "nothing"}:
         return "tuning" if "tunes" in (taken.outcome, protected.outcome) else None
-    if (enters and is_workaround(site)) or is_makeshift(site, protected) > is_makeshift(site, taken):
+    sibling_has_it_worse = is_makeshift(site, protected) and not is_makeshift(site, taken)
+    if sibling_has_it_worse or (enters and is_workaround(site)):
         return None
-    if singled is Singled.NEITHER and not (inquiry.is_one_family and taken.outcome == "nothing"):
+    if is_a_bound and not (inquiry.is_one_family and taken.outcome == "nothing"):
         return "undecided"  # the far side of one bound may as well be the newer and better path
     return "excluded"
 

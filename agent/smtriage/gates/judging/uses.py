@@ -21,8 +21,9 @@ def rule_on_reference(inquiry: Inquiry, trail: Trail, site: Site) -> Ruling | No
         return None
     for definition in inquiry.project.lookup(reference, site.source)[:1]:
         for origin in trail.origins(definition):
-            defaults = origin.kind == "fixed" and reference.op == "call" and len(reference.args) == 1
-            if defaults or (origin.kind == "targets" and origin.context.function is None and not site.extends):
+            keeps_default = origin.kind == "fixed" and reference.op == "call" and not reference.args[1:]
+            is_flag_list = origin.kind == "targets" and origin.context.function is None
+            if keeps_default or (is_flag_list and not site.extends):
                 return Ruling(site, "gate-use", "excluded", "fails", site.rest[0].body, site.then, (definition,))
     return None
 

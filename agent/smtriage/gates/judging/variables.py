@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from smtriage.gates.judging.inquiry import Inquiry
 from smtriage.gates.judging.toolkits import newest_named
 from smtriage.gates.site import Site
+from smtriage.hardware import Version
 
 _MOST_VALUES = 100
 
@@ -15,6 +16,7 @@ class Variables:
 
     def __init__(self, inquiry: Inquiry, sites: Iterable[Site]) -> None:
         self._inquiry = inquiry
+        self._needed = inquiry.arch.first_toolkit[""]
         self._values: dict[object, list[Site]] = defaultdict(list)
         for site in sites:
             if site.kind in ("predicate", "list", "targets", "fixed"):
@@ -22,16 +24,17 @@ class Variables:
 
     def make_up_for(self, site: Site) -> bool:
         """Whether another value admits the GPU, or is the one for a newer toolkit and so the real gate."""
-        needed, toolkit = self._inquiry.arch.first_toolkit[""], newest_named(site.context.within)
-        could_name_gpu = toolkit is not None and toolkit >= needed
-        for other in self._values.get(_variable(site), ())[:_MOST_VALUES]:
-            if self._admits_gpu(other, site) and (other.extends or not could_name_gpu):
-                return True
-            is_newer = toolkit is not None and (newest_named(other.context.within) or needed) > toolkit
-            replaces = is_newer and not (could_name_gpu or site.extends or other.extends)
-            if replaces and self._inquiry.lean(other.condition, other.source):
-                return True
-        return False
+        others = self._values.get(_variable(site), ())[:_MOST_VALUES]
+        toolkit = newest_named(site.context.within)
+        if toolkit is not None and toolkit >= self._needed:  # it could have named the GPU
+            return any(other.extends and self._admits_gpu(other, site) for other in others)
+        return any(self._admits_gpu(other, site) or self._replaces(other, site, toolkit) for other in others)
+
+    def _replaces(self, other: Site, site: Site, toolkit: Version | None) -> bool:
+        if toolkit is None or site.extends or other.extends:
+            return False
+        is_newer = (newest_named(other.context.within) or self._needed) > toolkit
+        return is_newer and bool(self._inquiry.lean(other.condition, other.source))
 
     def _admits_gpu(self, other: Site, site: Site) -> bool:
         sm = self._inquiry.arch.sm

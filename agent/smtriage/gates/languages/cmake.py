@@ -70,9 +70,9 @@ class CMakeSource(ScriptSource):
         tokens: list[re.Match[str]] = []
         depth = 0
         for token in _TOKEN.finditer(self.uncommented):
-            tokens = [*tokens[-1:], token] if depth == 0 else tokens
-            if depth:
-                tokens.append(token)
+            if depth == 0:
+                del tokens[:-1]  # what stays is the command's name, if this is its bracket
+            tokens.append(token)
             depth = max(depth + (token[0] == "(") - (token[0] == ")"), 0)
             if token[0] == ")" and depth == 0 and len(tokens) > 2:
                 commands.append(Command(tokens[0][0].lower(), Span(tokens[0].start(), token.end()), tokens[2:-1]))

@@ -65,7 +65,7 @@ def _read_again(source: Source, proposals: Proposals) -> dict[Site, Site | None]
     shifts = Shifts(edits)
     ends = {site: shifts.after(site.span.end) for site in proposals}
     found = {site.span.end: site for site in reversed(edited.sites(sorted(end - 1 for end in ends.values())))}
-    return {} if edited.damaged > source.damaged else {site: found.get(end) for site, end in ends.items()}
+    return {} if edited.damaged and not source.damaged else {site: found.get(end) for site, end in ends.items()}
 
 
 def _holds(inquiry: Inquiry, before: Site, after: Site | None) -> bool:

@@ -29,7 +29,8 @@ def propose(inquiry: Inquiry, ruling: Ruling) -> list[Edit]:
         return list(dict.fromkeys(_compare_majors(site.condition)))
     deciding = inquiry.deciding(site.condition, site.source)
     members = {part.name for leaf, _ in deciding for part in leaf.walk() if in_symbol(part.name)}
-    if any(inquiry.project.declares(name) > inquiry.project.declares(inquiry.twin(name)) for name in members):
+    declares = inquiry.project.declares
+    if any(declares(name) and not declares(inquiry.twin(name)) for name in members):
         return []  # the tree's own enum has no member for the GPU yet
     # `a || b` that both hold for the sibling alone each get their twin; the proof catches any excess.
     edits = [list(_Widener(inquiry, site).widen(leaf, parent)) for leaf, parent in deciding]
