@@ -26,9 +26,10 @@ _SIGN = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _WEAK_SIGN = re.compile(
-    r"""\b(?:on|an?|the|with|using|dual|two|\d[ ]?[x×*])[ ]?§(?![ ](?!run|work|fail|crash|\w*thing)[a-z]+(?:ed|ing)\b)
+    r"""\b(?:on|an?|the|with|using|one|dual|two|\d[ ]?[x×*])[ ]?§
+        (?![ ](?!run|work|fail|crash|\w*thing)[a-z]+(?:ed|ing)\b)
       | (?:support|upgrad|gpu|card).*\b(?:for|to|from|is|and|or)[ ]§ | §.*(?:support|crash|refuse|wheel|not[ ]work)
-      | \b(?:works?|fine|fails?|but)[ ]for[ ]§
+      | \b(?:works?|fine|fails?|but)[ ]for[ ]§ | [a-z][ ]\(§\) | [a-z],[ ]§,[ ][a-z]
       | ^(?:[\#\s]*\[[\w ]+\]:?[ ]?)?§.*(?:fail|error|kernel|issue|problem|cuda|torch)""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -21,6 +21,7 @@ _CODE = re.compile(rb"(?:rror|code|tatus|ailure|Xid|sm_|SM|bility)\W{0,3}\d{1,3}
 _ROUTINE = re.compile(rb"[^\n]{0,100}?(?:(?:\b|(?<=\dm))(?:INFO|DEBUG)\b|\"(?:info|debug)\")(?!.*(?:Error|Exception):)")
 # A pattern is common once it has hit this often, and on more than one line in so many.
 _COMMON: dict[Role, tuple[int, int]] = {"specific": (20, 20_000), "broad": (20, 20_000), "hint": (1_000, 1_000)}
+_LONG_LINES = 200_000  # from here every common anchor is narrowed in full, since RE2 slows as its union grows
 _WORTH_NARROWING = 3_000  # hits, which cost about as much as RE2 takes to warm up on a new union
 
 
@@ -111,9 +112,11 @@ class Sieve:
         lines_since = lines - self._narrowed_at
         limits = {role: max(hits, lines_since // one_in) for role, (hits, one_in) in _COMMON.items()}
         common = {index for index, hits in self._hits.items() if hits > limits[self._prefilter.role(index)]}
-        again = {index for index in common & self._common if self._prefilter.role(index) == "specific"}
-        if sum(self._hits[index] for index in common - self._common | again - self._still_common) > _WORTH_NARROWING:
+        is_long = lines > _LONG_LINES
+        again = self._common if is_long else common & self._common
+        again = {index for index in again if self._prefilter.role(index) == "specific"} - self._still_common
+        if (is_long and again) or sum(self._hits[index] for index in common - self._common | again) > _WORTH_NARROWING:
             self._common |= common
-            self._still_common |= again
+            self._still_common |= self._common if is_long else again
             self._hits, self._narrowed_at = Counter(), lines
             self._union = self._prefilter.narrowed(self._common, self._still_common)

@@ -34,6 +34,8 @@ def witnesses_in(line: Line, hardware: Hardware) -> Iterator[Witness]:
         weight = weigh(_kind(mention, context), context, in_prose=not line.level and not _OUTPUT.search(line.text))
         if mention.text.lower().startswith("compute_"):
             weight = min(weight, Weight.HINT)  # only compilers speak of virtual architectures
+        elif mention.gpus and weight == Weight.NUMBER and len({one.archs for one in mentions if one.gpus}) > 1:
+            weight = Weight.HINT  # one of a list that spans architectures
         elif mention.everyday and not _INSTANCE_TYPE.search(context):
             weight = Weight.NUMBER if weight >= Weight.OWN_PRODUCT else Weight.NONE
         elif not _is_exact(mention) and not (mention.arch and weight == Weight.FAILING_NUMBER):
