@@ -16,6 +16,7 @@ _FIGURE = r"\d\s?(?:ki?b|bytes)\b|(?:cuda|nvcc|toolkit)\W{1,4}\d\d"
 _CARD = r"rtx\W+\d{4}|[1-5]0[5-9]0\W{1,3}(?:sm|cc|compute|is)"
 _LABEL = r"(?:sm|compute|arch|cap|cc)[a-z_]{0,12}+(?:\W{0,12}+(?:in|is)\b)?\W{0,12}?"
 _LABELLED = rf"{_LABEL}({_NUMBER}(?:\W{{1,4}}{_NUMBER})*)"
+_CLOSE_BY = 60  # characters
 _AN_ARCH = re.compile(_ARCH.encode())
 _NUMBER_AFTER = re.compile(rf"[\w -]{{0,24}}[\"'\])]*\s*[:=,]>?\s*+\W{{0,4}}{_NUMBER}".encode())
 _NUMBER_BEFORE = re.compile(rf"\b{_NUMBER}\W{{0,3}}[:#/]\W*(?:\w+\W+){{0,2}}\w*$".encode())
@@ -54,8 +55,11 @@ class Prefilter:
 
     def may_be_wrong(self, name: bytes, before: bytes, after: bytes) -> bool:
         """Whether anything around a name could be a value that does not fit it."""
-        own, around = self._meaning(name), before + after
-        values = (b"sm " + numbers if numbers else generation for numbers, generation in self._values.findall(around))
+        is_a_generation = name.isalpha()  # these are common, and what is said of one stands close to it
+        own = self._meaning(name)
+        around = before[-_CLOSE_BY:] + after[:_CLOSE_BY] if is_a_generation else before + after
+        found = self._values.findall(around)
+        values = (b"sm " + numbers if numbers else other for numbers, other in found if numbers or not is_a_generation)
         return any(own.isdisjoint(self._meaning(value)) for value in values) or bool(
             _NUMBER_AFTER.match(after) or _NUMBER_BEFORE.search(before[-40:]) or self._other_values.search(around)
         )
