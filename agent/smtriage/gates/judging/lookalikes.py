@@ -15,6 +15,7 @@ _TROUBLE = re.compile(
 _MAKESHIFT = re.compile(
     r"(?i)(?<![a-z])(?:warn(?:ing)?|fallback|naive|slow(?:er)?|safe|disabled?)(?![a-z])|reference_|= min\("
 )
+_GIVES_A_STRING = re.compile(r"""(?:return|[\w.]+\s*=)\s*(["'])(?P<string>[^"']{1,60})\1;?""")
 _PAIR = re.compile(r"\(\d+, \d\)")
 _LINES_ABOVE = 2  # in which a comment is about the test
 _SHORT_ARM = 400  # characters. A longer arm does real work, whatever words it has.
@@ -43,6 +44,13 @@ def is_workaround(site: Site) -> bool:
 def is_makeshift(site: Site, body: Body) -> bool:
     code = site.source.at(body.span)
     return len(code) < _SHORT_ARM and _MAKESHIFT.search(code) is not None
+
+
+def is_a_label(inquiry: Inquiry, site: Site, body: Body) -> bool:
+    """`return "B200"` says which GPU it is, and gives it nothing."""
+    given = _GIVES_A_STRING.fullmatch(site.source.text, *body.span)
+    mentions = inquiry.hardware.mentions(given["string"]) if given else []
+    return any(mention.kind == "gpu" and not (mention.embedded or mention.everyday) for mention in mentions)
 
 
 def _is_about_a_toolkit(site: Site, parts: list[Expr]) -> bool:

@@ -8,7 +8,7 @@ from smtriage.gates.evaluation.values import old_number
 from smtriage.gates.expression import ALWAYS, ORDERINGS, Expr
 from smtriage.gates.gate import Effect, Place, Verdict
 from smtriage.gates.judging.inquiry import Inquiry, Singled
-from smtriage.gates.judging.lookalikes import is_about_another_number, is_makeshift, is_workaround
+from smtriage.gates.judging.lookalikes import is_a_label, is_about_another_number, is_makeshift, is_workaround
 from smtriage.gates.site import Arm, Body, Definition, Outcome, Site
 from smtriage.gates.spelling import in_literal, in_symbol
 from smtriage.hardware import Arch
@@ -104,7 +104,7 @@ def _between_two_paths(
 ) -> Verdict | None:
     """Nobody is refused. It is a gate where the sibling is picked out for the better path."""
     is_a_bound = singled is Singled.NEITHER
-    if singled is Singled.GPU or protected.outcome == "restricts":
+    if singled is Singled.GPU or protected.outcome == "restricts" or is_a_label(inquiry, site, protected):
         return None
     if is_a_bound and not (enters and protected.outcome == "works"):
         return None
