@@ -131,3 +131,11 @@ def test_a_traceback_belongs_to_the_worker_and_time_that_began_it(log_of):
 def test_an_earlier_traceback_is_not_this_line_s(log_of):
     log = log_of('  File "a.py", line 1, in f\nKeyError: 3\nValueError: other')
     assert log.frames(log.lines[-1]) == []
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    ["2026-05-20 09:00:01,123 INFO ", "09:00:01.123 | INFO     | app.run:main:12 - ", "[+3.5s] [gpu0] ", "worker-0: "],
+)
+def test_a_wrapper_s_prefix_comes_off(log_of, prefix):
+    assert log_of(f"{prefix}it broke\n").lines[0].text == "it broke"

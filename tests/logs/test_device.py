@@ -115,6 +115,8 @@ SAID_BY_PEOPLE = [
     ("It is B200 only, please add RTX 5090", "sm_120"),
     ("I use the portable build, 5090, latest driver.", "sm_120"),
     ("Garbage output, B200 only\nHopper is unaffected.", "sm_100"),
+    ("5090 on Windows", "sm_120"),
+    ("P100 on Kaggle", "sm_60"),
     ("Instance: g5.12xlarge", "sm_86"),
     ("pytest fails in the linux.dgx.b200 job", "sm_100"),
 ]

@@ -26,6 +26,8 @@ _PREFIXES = (
     r"(?P<level>[IWEF]) [\w/.-]+:\d+\]",  # TensorFlow
     rf"\[ ?(?P<level>[IWEFV]|(?i:{_LEVEL})) *\]:?",
     rf"(?:[\w.]+ - )?(?P<level>{_LEVEL})(?: +[-|](?= )|:[a-z_][\w.]*:)",  # Python's logging
+    r"(?P<level>INFO|DEBUG)(?= |$)",
+    r"[\w.]+:[\w<>]+:\d+ -(?= |$)",  # loguru
     r"##\[(?P<level>error|warning|debug)\]",  # GitHub Actions
     rf"\[(?P<worker>{_RANK}|pod/[^\]\s]+)\]:?",
     r"\((?P<worker>[A-Za-z][\w:.-]{0,60}(?: [\w=]+)?) pid=\d+[^)]{0,60}\)",  # Ray, vLLM
@@ -36,7 +38,9 @@ _PREFIXES = (
     r"(?P<worker>[\w.-]{1,64}):\d+:\d+ (?=\[\d+\] )\[\d+\]",  # NCCL
     r"[\w.-]{1,64} [\w.-]{1,40}\[\d+\]:(?= )",  # syslog
     r"#\d+ \d+\.\d+(?= |$)",  # BuildKit
-    r"\[ *\d+\.\d{6}\]",  # dmesg
+    r"\[[ +]*\d+\.\d+s?\]|\d{10}\.\d+(?= )",  # seconds, as dmesg counts them
+    r"\[(?P<worker>(?i:node|host|gpu|worker)[_-]?\d+)\]:?",
+    r"(?P<worker>(?:node|host|worker)[_-]?\d+):(?= |$)",
     r"\[(?:[\w./-]+\.py:\d+|TRT(?:-LLM)?|TensorRT-LLM)\]",
     r"E(?=   )",  # pytest
     r">(?!>>)|[│┃▎▌]",  # a quotation, or a box

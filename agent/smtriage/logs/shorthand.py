@@ -30,7 +30,8 @@ _WEAK_SIGN = re.compile(
         (?![ ](?!run|work|fail|crash|\w*thing)[a-z]+(?:ed|ing)\b)
       | (?:support|upgrad|gpu|card).*\b(?:for|to|from|is|and|or)[ ]§ | §.*(?:support|crash|refuse|wheel|not[ ]work)
       | \b(?:works?|fine|fails?|but)[ ]for[ ]§ | [a-z][ ]\(§\) | [a-z],[ ]§,[ ][a-z]
-      | ^(?:[\#\s]*\[[\w ]+\]:?[ ]?)?§.*(?:fail|error|kernel|issue|problem|cuda|torch)""",
+      | ^(?:[\#\s]*\[[\w ]+\]:?[ ]?)?§
+        (?:[ ](?:on|with|under)[ ]|.*(?:fail|error|kernel|issue|problem|cud[an]|torch))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MOST_NUMBERS_IN_A_SENTENCE = 5
