@@ -35,7 +35,8 @@ def bury(report: str, seed: str, *, failed: bool = True, lines: int = 3000) -> t
     before = noise(chance.randint(lines // 3, 2 * lines // 3))
     worker = chance.choice(["", "[rank3]: ", "\x1b[36m(Worker_TP1 pid=4121)\x1b[0m "])
     body = [*before, *(worker + line for line in report.split("\n")), *noise(lines - len(before)), *[_END] * failed]
+    harness = chance.choice(["", "", "INFO [runner.py:12] ", "[node-1] "])
     start = datetime(2026, 5, 20, 9)
     stamps = (start + timedelta(milliseconds=37 * index) for index in range(len(body)))
-    stamped = (f"{stamp:%Y-%m-%dT%H:%M:%S.%f}0Z {line}\r\n" for stamp, line in zip(stamps, body, strict=True))
+    stamped = (f"{stamp:%Y-%m-%dT%H:%M:%S.%f}0Z {harness}{line}\r\n" for stamp, line in zip(stamps, body, strict=True))
     return "".join(stamped), len(before)

@@ -23,6 +23,7 @@ this-gpu: ['\b(?:this|your|the current|current|the|that|these|my|selected|target
 filler:
   - '(?:\W{1,6}(?:an?|the|on|for|in|by|with|of|to|be|is|one|at|least|minimum|min|nvidia|cuda|gpus?|devices?|cards?|hardware|chips?|systems?|platforms?|having|running|run|using|current|new|newer|older|consumer|datacenter|geforce|tesla|capable|either|exactly|now|currently|and|or|target|datacenter-class|class|version|data|center|arch|exact))*\W{1,6}'
 end-of-requirement: ['\b(?:but|got|found|current|detected|actual|your|my|our|while|whereas|however|instead|falling|please|you)\b', '\. [A-Z(]', '\(?/\w+/', ' at \S+:\d+']
+# With one of these, a GPU that is admitted may be refused all the same.
 second-requirement: ['\b(?:and|with) (?:{cuda-version}|flashinfer|triton|(?:py)?torch|cudnn)|\bnot (?:available|installed) or\b']
 excepting: ['\b(?:excluding|except|other than|not on)\b']
 not-a-capability:
@@ -60,6 +61,8 @@ toolkit: ['\b(?:cuda|nvcc|ctk|ptxas|nvrtc)(?:[ _](?:toolkit|version|compiler|run
 cuda-version: ['{toolkit}\W{0,6}(?:of |is |at least |v)?(?:\d{1,2}\.\d|1\d\b)']
 # What stands before the number of a CUDA error.
 cuda-code: ['\b(?:cuda(?:rt)?\b|(?-i:cu(?:da)?[A-Z]\w+)).{0,40}\b(?:error|code|status|failure|failed with|returned|result)\W{1,3}', '\bcuda_?(?:error|result)(?:_t)?\W{1,3}']
+
+# --- Going wrong without an error
 kernel-work: ['kernel|attention|gemm|\bmoe\b|fp[48]|int[48]|cutlass|triton|cudnn|cublas|flash|quanti|cuda graph']
 slow-path:
   - '\bfall(?:s|ing)? ?back\b|\bsilently (?:skip|disabl|ignor|us|select)|\b(?:slow(?:er)?|unfused|generic) (?:path|kernel|implementation)|回退'
@@ -76,9 +79,11 @@ warning-mark: ['(?-i:Warning\b|\bWARN(?:ING)?\b|\bW \S+:\d+\]|\[W\])', '\bwarnin
 info-mark: ['(?-i:\[[IV]\]|\bINFO\b|\bDEBUG\b)']
 source-line: ['^(?-i:raise|assert|throw) ']
 carries-on: ['\bfall(?:s|ing)?[ -]?back\b', '\b(?:skipping|skipped|ignor(?:e|ed|ing)|disabling|retrying|will retry)\b', '\b(?:will be|is|are) disabled\b', '\busing \S+(?: \S+)? instead', '[.;] using (?:the )?(?:internal|default|legacy)']
+# An exception's name, or words that introduce a program's message, within a person's sentence.
 exception: ['(?-i:[a-z](?:Error|Exception)): ']
 citing: ['\b(?:get(?:s|ting)?|got|says?|said|saying|prints?|shows?|throws?|raises?|hits?|tells me|message|(?:stops|fails|dies|ends|exits|aborts|crashes) with)\b', '提示|报错|显示|出现|抛出']
 markdown: ['^```', '^#{2,4} \pL']
+# No logger writes these itself: stamped INFO, they show a harness passing on another's text.
 passed-on: ['^$', '{markdown}', '^Traceback \(|^File "']
 prose:
   - '(?:^|\s)(?-i:I)(?:\W[mdv]|\s)|\b(?:my|our|we|me|maybe|perhaps|seems?|guess|suspect|wonder\w*|anyone|hi|hello|thanks)\b[ ,]'

@@ -69,6 +69,7 @@ NVCC = "Cuda compilation tools, release {0}, V{0}.88\nnvcc fatal   : Unsupported
         ("B300", 'Assertion error: major > 12 and "NVCC version should be >= 12.9"', OLD, "likely"),
         (None, "CMake Error: CUDA 13.0 no longer supports compute_70", DROPPED, "confirmed"),
         (None, NVCC.format("13.0", "10.3"), TARGET, "likely"),
+        ("RTX 3090", "RuntimeError: No compiled nvfp4 kernel for SM 86", HARDWARE, "likely"),
         ("T4", "RuntimeError: 当前环境不支持 bfloat16", HARDWARE, "likely"),
         ("V100", "RuntimeError: quux cannot be planned for this GPU", HARDWARE, "possible"),
         (None, "cudaGetDeviceCount returned 35", "driver-too-old", "likely"),

@@ -17,7 +17,8 @@ def level_of(log: Log, line: Line) -> Level | None:
     if line.level != "info":
         return line.level
     around = log.around(line, _NEARBY, _NEARBY)
-    is_passed_on = all(other.level for other in around) and any(says("passed-on", other.text) for other in around)
+    stamped = [other for other in around if other.level == "info"]
+    is_passed_on = len(stamped) > len(around) / 2 and any(says("passed-on", other.text) for other in stamped)
     return None if is_passed_on else "info"
 
 
