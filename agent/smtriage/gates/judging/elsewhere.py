@@ -73,8 +73,10 @@ class Surroundings:
 
     def _diverts(self, arm: Site, site: Site) -> bool:
         """An earlier `if` returns, or turns 103 into 100."""
-        is_entered = self.inquiry.read(arm.condition, self.source, self.inquiry.arch.sm).truth is True
-        if arm.span > site.span or not is_entered:
+        inquiry = self.inquiry
+        # Both may go through one helper that has a further condition, such as that there is a GPU at all.
+        as_surely = inquiry.chance(site.condition, self.source, inquiry.like.sm) or 1
+        if arm.span > site.span or inquiry.chance(arm.condition, self.source, inquiry.arch.sm) < as_surely:
             return False
         assigned = _ASSIGNS.match(self.source.text, *arm.then.span)
         return arm.then.leaves or any(assigned and assigned[1] == part.text for part in site.condition.walk())

@@ -5,6 +5,7 @@ from smtriage.gates.judging.elsewhere import Surroundings
 from smtriage.gates.judging.inquiry import Inquiry
 from smtriage.gates.judging.protection import justified
 from smtriage.gates.judging.ruling import Ruling, rule_on
+from smtriage.gates.judging.toolkits import is_only_before
 from smtriage.gates.judging.trail import Trail
 from smtriage.gates.judging.uses import rule_on_reference, settle
 from smtriage.gates.site import FURTHEST_ARM, Site, Source
@@ -33,6 +34,9 @@ def _rulings(inquiry: Inquiry, trail: Trail, source: Source) -> list[Ruling]:
 
 def _is_reached(inquiry: Inquiry, site: Site, earlier: list[Ruling]) -> bool:
     """Inside an arm that is the sibling's, only a further test can stop the GPU, and only once that arm opens."""
+    is_directive = site.source.text.startswith("#", site.context.statement.start)
+    if is_directive and is_only_before(site.context.within, inquiry.arch.first_toolkit[""]):
+        return False  # no such toolkit compiles for the GPU
     if inquiry.can_reach(site.context.within, site.source, inquiry.arch):
         return True
     outer = (ruling.site.context.statement for ruling in earlier[-FURTHEST_ARM:])

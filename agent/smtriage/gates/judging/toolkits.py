@@ -24,15 +24,24 @@ def newest_named(within: Sequence[Expr]) -> Version | None:
     return oldest_toolkit([*within, *(Expr("other", text=part) for part in alternatives)])
 
 
+def is_only_before(within: Iterable[Expr], version: Version) -> bool:
+    """As under `#if CUDA_VERSION < 12090`."""
+    limits = (condition.text for condition in within if condition.op == "<" and is_about_software(condition.text))
+    return any(_version(match) <= version for match in map(_VERSION.search, limits) if match)
+
+
+def _version(match: re.Match[str]) -> Version:
+    return Version(f"{match[1] or match[4]}.{match[2] or match[3] or match[5] or 0}")
+
+
 def _oldest(condition: Expr) -> Version | None:
     holds = True
     while condition.op == "not":
         condition, holds = condition.args[0], not holds
     for leaf, _ in leaves(condition):
         if (match := _VERSION.search(leaf.text)) and (leaf.op == "other" or is_about_software(leaf.text)):
-            major, minor = match[1] or match[4], match[2] or match[3] or match[5] or 0
             below, above = _BELOW.search(leaf.text), _ABOVE.search(leaf.text)
             if not (below or above or holds):
                 return None
-            return _ANCIENT if bool(below) == holds else Version(f"{major}.{minor}")
+            return _ANCIENT if bool(below) == holds else _version(match)
     return None

@@ -38,7 +38,9 @@ def scan(text: str) -> Iterator[Directive]:
         if match["whole"]:
             whole, rest = (Span(match.start(group) - 1, match.end(group) - 1) for group in ("whole", "rest"))
             holds_code = bool(match["macro"] and _STATEMENTS.search(match["rest"]))
-            yield Directive(match["word"] or "define", whole, rest, match["macro"], match["parameters"], holds_code)
+            # A project defines one of the compiler's own macros only for older compilers, which lack it.
+            macro = None if (match["macro"] or "").startswith("__CUDA_ARCH") else match["macro"]
+            yield Directive(match["word"] or "define", whole, rest, macro, match["parameters"], holds_code)
 
 
 def parse_operand(text: str, span: Span) -> Expr:
