@@ -1,9 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
 
 from smtriage import Document, InputError, files
-from smtriage.files import confine, find_files, find_requested_files, read_documents
+from smtriage.files import confine, find_files, find_requested_files, read_documents, shown_path
 
 
 def names(paths):
@@ -71,3 +72,9 @@ def test_confine_refuses_what_leads_outside(workspace, write, path):
     assert confine("a", workspace / "inside") == workspace / "inside/a"
     with pytest.raises(InputError, match="outside"):
         confine(path.format(workspace=workspace), workspace / "inside")
+
+
+@pytest.mark.parametrize("path", ["{here}", "{here}/a/b.md", "../{name}", "../{name}/a", "../x", "a/../b", "..", "/"])
+def test_a_shown_path_is_the_shortest_relative_one(workspace, path):
+    path = path.format(here=workspace, name=workspace.name)
+    assert shown_path(Path(path)) == os.path.relpath(path)

@@ -57,9 +57,19 @@ class Document:
 
 def shown_path(path: Path) -> str:
     """As results name a file: relative to the working directory."""
-    if path.is_absolute() or ".." in path.parts:  # relpath is slow, and most paths are relative already
-        path = Path(os.path.relpath(path))
-    return path.as_posix()
+    if not path.is_absolute() and ".." not in path.parts:
+        return path.as_posix()
+    folder, name = os.path.split(path)
+    shown = _shown_folder(folder, Path.cwd())
+    if name == ".." or shown.endswith(".."):  # the name may lead back towards the working directory
+        return _shown_folder(path, Path.cwd())
+    return f"{shown}/{name}".removeprefix("./")
+
+
+@lru_cache(maxsize=4096)
+def _shown_folder(folder: str | Path, start: Path) -> str:
+    """relpath is slow, and many files share a folder."""
+    return Path(os.path.relpath(start / folder, start)).as_posix()
 
 
 def read_document(path: Path) -> Document:

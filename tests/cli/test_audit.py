@@ -93,3 +93,9 @@ def test_bad_usage_exits_2(arguments, message, smtriage):
     result = smtriage("audit", *arguments)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_the_edit_stays_in_sight_in_a_long_condition(smtriage, write):
+    others = " and ".join(f"option_{number}" for number in range(14))
+    write("a.py", f"assert {others} and sm in (90, 100)\n")
+    assert "sm in (90, 100, 103)" in smtriage("audit", "a.py", "--gpu", "B300").stdout

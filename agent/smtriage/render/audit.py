@@ -53,6 +53,13 @@ def _section(name: str, rows: list[GateRow], gpu: str) -> list[str]:
     return [heading, *("\n".join(_gate(row)) for row in rows)]
 
 
+def _around_the_edit(before: str, after: str) -> list[str]:
+    """Shortened so that the change stays in sight."""
+    change = next((at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new), len(before))
+    start = max(change - _CODE_WIDTH // 2, 0) if len(after) > _CODE_WIDTH else 0
+    return [shortened(f"...{code[start:]}" if start else code, _CODE_WIDTH) for code in (before, after)]
+
+
 def _gate(row: GateRow) -> Iterator[str]:
     gate = row.first
     yield f"{_place(row)} {paint(f'[{gate.rule}]', 'dim')}"
@@ -60,8 +67,9 @@ def _gate(row: GateRow) -> Iterator[str]:
     if gate.comment:
         yield "  " + paint(f"A comment says: {shortened(gate.comment, _CODE_WIDTH)}", "yellow")
     if gate.patched:
-        yield "    " + paint(f"- {shortened(gate.condition, _CODE_WIDTH)}", "red")
-        yield "    " + paint(f"+ {shortened(gate.patched, _CODE_WIDTH)}", "green")
+        before, after = _around_the_edit(gate.condition, gate.patched)
+        yield "    " + paint(f"- {before}", "red")
+        yield "    " + paint(f"+ {after}", "green")
     else:
         yield "    " + paint(f"| {shortened(gate.condition, _CODE_WIDTH)}")
     if gate.related:
