@@ -9,6 +9,7 @@ from smtriage.binaries import Binary, judge_packages, read_binaries
 from smtriage.files import Document, shown_path
 from smtriage.gates import Codebase, Gate
 from smtriage.hardware import Arch, Device, Hardware
+from smtriage.jobs.patching import patch_from
 from smtriage.jobs.reach import Tree, binary_files, source_tree
 from smtriage.logs import Environment, Log
 from smtriage.settings import Settings
@@ -54,7 +55,8 @@ def _into_source(
     if not (fired and fired.is_certain) and (other := _beside_another_sibling(trace, tree, arch, hardware)):
         fired, gates = other
     diagnosis = with_gates(diagnosis, gates, fired, trace, device, hardware)
-    return with_patch(diagnosis, tree.patch_for(diagnosis.gates), shown_path(tree.root))
+    patch = patch_from(tree.root, tree.documents, diagnosis.gates).decode(errors="replace")
+    return with_patch(diagnosis, patch, shown_path(tree.root))
 
 
 def _beside_another_sibling(

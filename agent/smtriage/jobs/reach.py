@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from smtriage import progress
 from smtriage.binaries import candidate_files
 from smtriage.files import Document, find_files, read_documents
-from smtriage.gates import Gate, is_source, patch
+from smtriage.gates import is_source
 from smtriage.logs import Environment
 from smtriage.settings import Settings
 from smtriage.triage.trace import Trace
@@ -22,13 +22,6 @@ class Tree:
     root: Path
     documents: list[Document]
     notices: list[str]
-
-    def patch_for(self, gates: tuple[Gate, ...]) -> str:
-        """With paths from the root, where `git apply` would be run."""
-        root = self.root.resolve()
-        inside = {gate.path: Path(gate.path).resolve().relative_to(root).as_posix() for gate in gates}
-        documents = (replace(one, path=inside[one.path]) for one in self.documents if one.path in inside)
-        return patch(documents, (replace(gate, path=inside[gate.path]) for gate in gates)).decode(errors="replace")
 
 
 def source_tree(environment: Environment, trace: Trace | None, settings: Settings) -> Tree:
