@@ -9,6 +9,7 @@ import re2
 
 from smtriage.claims.grammar import WORDS, phrases_in
 from smtriage.hardware import Hardware, Target
+from smtriage.patterns import re2_options
 
 _ARCH = r"\b(?:sm|compute)[ _?-]?\d[\d.]{1,3}[afx]?\b"
 _NUMBER = r"(?:1[0-2]|[5-9])(?:\.|,\s?)?[\dx]0?[af]?\b"
@@ -84,7 +85,4 @@ def _any_of(lists: Iterable[str]) -> str:
 
 
 def _compiled(pattern: str) -> Any:
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    options.max_mem = 32 * 2**20  # with the default, the automaton's states are worked out again and again
-    return re2.compile(re.sub(r"\n\s*", "", pattern).encode(), options)
+    return re2.compile(re.sub(r"\n\s*", "", pattern).encode(), re2_options(for_bytes=True))

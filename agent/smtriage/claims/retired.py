@@ -6,17 +6,15 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import re2
-
 from smtriage.claims.claim import Stance
 from smtriage.claims.rules.verdict import Verdict
 from smtriage.claims.runs import Block
 from smtriage.claims.sentences import Sentence
 from smtriage.claims.stance import stance_of
 from smtriage.claims.tokens import Token
-from smtriage.errors import InputError
 from smtriage.files import Document
 from smtriage.hardware import Hardware
+from smtriage.patterns import compile_re2
 from smtriage.settings import TeamFact
 
 RETIRED_FACT = {"retired-fact": "A value that the team's settings have retired is back."}
@@ -90,11 +88,5 @@ def _plain(value: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z0-9])(?<!\d\.){spaced}(?![a-z0-9]|\.\d)", re.IGNORECASE)
 
 
-@cache
 def _compiled(pattern: str, subject: str) -> Any:
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        return re2.compile(pattern, options)
-    except re2.error as error:
-        raise InputError(f"settings: the pattern {pattern!r} for {subject!r} is not valid RE2: {error}") from error
+    return compile_re2(pattern, f"settings: the pattern {pattern!r} for {subject!r}")

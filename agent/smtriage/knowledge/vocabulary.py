@@ -11,13 +11,11 @@ import yaml
 
 from smtriage.errors import InputError
 from smtriage.hardware import load_hardware
+from smtriage.patterns import compile_re2, re2_options
 
 BUILT_IN = Path(__file__).parents[1] / "playbooks"
 
 _NAME = re.compile(r"(?<!\\[pPx])\{([a-z][a-z0-9-]*)\}")
-_OPTIONS = re2.Options()
-_OPTIONS.case_sensitive = False
-_OPTIONS.log_errors = False
 
 
 def read_yaml(text: str) -> Any:
@@ -42,10 +40,7 @@ def expand(written: str) -> str:
 
 @cache
 def pattern(written: str) -> Any:
-    try:
-        return re2.compile(expand(written), _OPTIONS)
-    except re2.error as error:
-        raise InputError(f"`{written}` is not valid RE2: {error.args[0].decode(errors='replace')}") from error
+    return compile_re2(expand(written), f"`{written}`", caseless=True)
 
 
 @lru_cache(maxsize=4096)  # a line is asked about again as the neighbour of others
@@ -63,7 +58,7 @@ class PatternSet:
     """Many patterns, searched in one pass."""
 
     def __init__(self, expressions: Sequence[str]) -> None:
-        self._set = re2.Set.SearchSet(_OPTIONS)
+        self._set = re2.Set.SearchSet(re2_options(caseless=True))
         for expression in expressions:
             self._set.Add(expression)
         self._set.Compile()

@@ -9,6 +9,8 @@ from typing import IO, Any
 import re2
 import webencodings
 
+from smtriage.patterns import re2_options
+
 CHUNK_BYTES = 2**19
 MAX_LINE_BYTES = 2**14  # a longer line is read in parts, which share its number
 _BYTES_BEHIND = 2**15  # of context that a window keeps
@@ -41,12 +43,8 @@ def compile_bytes(patterns: Iterable[str]) -> Any:
 
 
 def byte_options() -> Any:
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1  # or `.` would stop at a byte that is not UTF-8
-    options.case_sensitive = False
+    options = re2_options(caseless=True, for_bytes=True)
     options.never_capture = True
-    options.log_errors = False
-    options.max_mem = 32 * 2**20
     return options
 
 

@@ -11,6 +11,7 @@ import re2
 from smtriage.gates.evaluation.logic import Maybe, Truth, any_of, negate
 from smtriage.gates.spelling import in_string, spellings
 from smtriage.hardware import Target, load_hardware
+from smtriage.patterns import re2_options
 
 Value = Any  # a number, string, tuple, None, Truth, Gpu or Member
 
@@ -34,8 +35,7 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 _LOWEST_PACKED, LOWEST_TIMES_TEN = 20, 300  # a number below the first is a major one
 _LONGEST_JOINED = 1000
 _LARGEST_NUMBER = 2**64
-_QUIET = re2.Options()
-_QUIET.log_errors = False
+_QUIET = re2_options()
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import re2
-
 from smtriage import binaries, gates
 from smtriage.errors import InputError
 from smtriage.files import Document
@@ -12,6 +10,7 @@ from smtriage.hardware import Hardware
 from smtriage.llm.shown import Item, Shown
 from smtriage.llm.tools.folders import Folders
 from smtriage.llm.tools.logs import LineCount, first_matches
+from smtriage.patterns import compile_re2
 from smtriage.redaction import redact
 from smtriage.triage.diagnosis import Evidence
 
@@ -33,12 +32,7 @@ class SourceTools:
             yield f"  {gate.verdict}, {gate.effect}: {gate.reason}"
 
     def search_source(self, pattern: str, path: str = "") -> list[Item]:
-        options = re2.Options()
-        options.case_sensitive = options.log_errors = False
-        try:
-            search = re2.compile(f"(?m){pattern}".encode(errors="replace"), options).search
-        except re2.error as error:
-            raise InputError(f"not an RE2 pattern: {error}") from error
+        search = compile_re2(f"(?m){pattern}".encode(errors="replace"), caseless=True).search
         documents = self.folders.documents(self.folders.names(path))
         # Lines are matched after redaction, or a pattern could spell out a secret letter by letter.
         lines = (line for document in documents if search(document.text.encode()) for line in _lines(document))
