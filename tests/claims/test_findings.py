@@ -185,3 +185,9 @@ def test_a_file_past_the_limit_is_refused(findings_in, monkeypatch):
 )
 def test_nesting_without_end_is_still_read(findings_in, name, opener):
     assert len(findings_in(opener * 3000 + '"a crash was seen on B300 (sm_120)"', name)) == 1
+
+
+@pytest.mark.parametrize("wrong", ["The L4 is Hopper.", "B300 supports wgmma."])
+def test_a_claim_between_an_architecture_and_a_toolkit_is_not_passed_over(findings_in, wrong):
+    text = f"- Needs sm_90.\n- {wrong}\n- Use CUDA 12.8.\n"
+    assert [finding.line for finding in findings_in("a.md", text)] == [2]

@@ -94,7 +94,9 @@ def _found_in(text: bytes, prefilter: Prefilter, in_source: bool) -> Iterator[tu
     for match in prefilter.subjects.finditer(text):
         start, end = match.span()
         if prefilter.is_about_an_arch(match[0]):
-            yield from ((start, _SENTENCE_REACH), (end - 1, _SENTENCE_REACH))
+            # Such a match runs from an architecture to a value, and may pass over a name on the way.
+            names = (start + (name.start() + name.end()) // 2 for name in prefilter.names.finditer(match[0]))
+            yield from ((at, _SENTENCE_REACH) for at in (start, *names, end - 1))
             continue
         at = (start + end) // 2
         may_head_a_record = not match[0].isalpha() and not _in_running_text(text, at)  # a generation seldom does

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import re2
@@ -35,12 +35,14 @@ class Prefilter:
         verbs = _any_of(WORDS["tags"][tag] for tag in ("has", "supports", "use", "added", "min"))
         places = _any_of(WORDS["tags"][tag] for tag in ("runs", "runs on", "inside", "outside", "range"))
 
-        # A name, or an architecture with something that can be claimed of it.
-        self.subjects = _compiled(
-            rf"""(?s)(?:^|[^a-z0-9]|\dx|\\[nt]|\\u00..)(?:{_spelled(products)}|{_CARD})
+        self._names = rf"""(?:^|[^a-z0-9]|\dx|\\[nt]|\\u00..)(?:{_spelled(products)}|{_CARD})
                 (?:s?$|s?[^a-z0-9]|x\d|sxm|pcie|nvl)
             |\b(?:{_spelled(generations)})s?\b
-            |\b(?:sm|compute)_?(?:{unreal})\b
+            |\b(?:sm|compute)_?(?:{unreal})\b"""
+
+        # A name, or an architecture with something that can be claimed of it.
+        self.subjects = _compiled(
+            rf"""(?s){self._names}
             |{_ARCH}(?:.{{0,30}}{places}.{{0,30}}{_ARCH}|.{{0,12}}{verbs}.{{0,20}}{features}|.{{0,40}}(?:{_FIGURE}))
             |(?:{features}.{{0,16}}{verbs}.{{0,8}}|(?:{_FIGURE}).{{0,40}}){_ARCH}"""
         )
@@ -50,6 +52,10 @@ class Prefilter:
             |capabilit\w+ [a-z]+ |major\W+\d|\?\?\?"""
         )
         self._values = re.compile(rf"{_LABELLED}|({_spelled(generations)})\b".encode())
+
+    @cached_property
+    def names(self) -> Any:
+        return _compiled(self._names)
 
     def is_about_an_arch(self, subject: bytes) -> bool:
         return bool(_AN_ARCH.search(subject))
