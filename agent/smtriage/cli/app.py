@@ -1,5 +1,8 @@
 """The list of commands, and the one place where errors become exit statuses."""
 
+import atexit
+import gc
+import os
 import sys
 import traceback
 from importlib import import_module
@@ -15,6 +18,7 @@ COMMANDS = ("diagnose", "check", "audit", "gpu", "playbooks", "github", "serve",
 
 
 def main() -> None:
+    _start_lightly()
     try:
         _app(sys.argv[1:2])(prog_name="smtriage")
     except InputError as error:
@@ -24,6 +28,13 @@ def main() -> None:
         traceback.print_exc()
         terminal.notice("this is a bug in smtriage; please report it with the lines above.", label="error")
         sys.exit(3)
+
+
+def _start_lightly() -> None:
+    """A pre-commit hook spends most of its time starting and stopping."""
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package's metadata
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # and the last collection would visit them all
 
 
 def _app(asked_for: list[str]) -> typer.Typer:
