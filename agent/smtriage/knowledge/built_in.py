@@ -13,4 +13,5 @@ def built_in_playbooks() -> tuple[Playbook, ...]:
         Document(path.relative_to(BUILT_IN.parent).as_posix(), path.read_bytes())
         for path in sorted(BUILT_IN.rglob("*.md"))
     )
-    return tuple(Playbook.read(document, built_in=True) for document in documents)
+    # `smtriage playbooks new LOG > playbooks/NAME.md` makes an empty file before it runs.
+    return tuple(Playbook.read(document, built_in=True) for document in documents if document.data)
