@@ -57,19 +57,8 @@ class Document:
 
 def shown_path(path: Path) -> str:
     """As results name a file: relative to the working directory."""
-    if not path.is_absolute() and ".." not in path.parts:
-        return path.as_posix()
-    folder, name = os.path.split(path)
-    shown = _shown_folder(folder, Path.cwd())
-    if name == ".." or shown.endswith(".."):  # the name may lead back towards the working directory
-        return _shown_folder(path, Path.cwd())
-    return f"{shown}/{name}".removeprefix("./")
-
-
-@lru_cache(maxsize=4096)
-def _shown_folder(folder: str | Path, start: Path) -> str:
-    """relpath is slow, and many files share a folder."""
-    return Path(os.path.relpath(start / folder, start)).as_posix()
+    is_short = not path.is_absolute() and ".." not in path.parts  # most are, and relpath is slow
+    return (str(path) if is_short else os.path.relpath(path)).replace(os.sep, "/")
 
 
 def read_document(path: Path) -> Document:
@@ -114,10 +103,10 @@ def find_requested_files(paths: Iterable[Path], exclude: Sequence[str], root: Pa
         relative = os.path.relpath(path, root)
         return not path.is_dir() or (relative != "." and _matcher(tuple(exclude))(f"{relative}/"))
 
-    found = (
-        file for path in paths for file in find_files([path], () if not exclude or is_exempt(path) else exclude, root)
-    )
-    return list({shown_path(file): file for file in found}.values())
+    groups = [find_files([path], () if not exclude or is_exempt(path) else exclude, root) for path in paths]
+    if len(groups) == 1:
+        return groups[0]
+    return list({shown_path(file): file for group in groups for file in group}.values())  # one file, by two routes
 
 
 def confine(path: str | Path, folder: Path) -> Path:

@@ -190,4 +190,4 @@ def test_nesting_without_end_is_still_read(findings_in, name, opener):
 @pytest.mark.parametrize("wrong", ["The L4 is Hopper.", "B300 supports wgmma."])
 def test_a_claim_between_an_architecture_and_a_toolkit_is_not_passed_over(findings_in, wrong):
     text = f"- Needs sm_90.\n- {wrong}\n- Use CUDA 12.8.\n"
-    assert [finding.line for finding in findings_in("a.md", text)] == [2]
+    assert [finding.line for finding in findings_in(text, "a.md")] == [2]
