@@ -28,12 +28,22 @@ def test_variables_win_over_the_file(write, monkeypatch):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("modle = 'a'", "smtriage.toml: modle"), ("version = 2", "version"), ("model = ", "not valid TOML")],
+    [
+        ("modle = 'a'", "smtriage.toml: modle"),
+        ("version = 2", "version"),
+        ("model = ", "not valid TOML"),
+        ("model = “a”", "curly quotes"),
+    ],
 )
 def test_a_bad_file_is_named_with_its_fault(write, content, message):
     write("smtriage.toml", content)
     with pytest.raises(InputError, match=message):
         load_settings()
+
+
+def test_spaces_copied_from_a_web_page_are_spaces(write):
+    write("smtriage.toml", 'model\u00a0=\u00a0"a"')
+    assert load_settings().model == "a"
 
 
 def test_a_bad_variable_is_named(workspace, monkeypatch):

@@ -94,9 +94,10 @@ def _table_in(document: Document) -> dict[str, Any] | None:
     if is_shared and "smtriage" not in document.text:
         return None
     try:
-        content = tomllib.loads(document.text)
+        content = tomllib.loads(document.text.replace("\N{NO-BREAK SPACE}", " "))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{document.path} is not valid TOML: {error}") from error
+        hint = ". It has curly quotes; use straight ones." if set("“”‘’") & set(document.text) else ""
+        raise InputError(f"{document.path} is not valid TOML: {error}{hint}") from error
     table: dict[str, Any] | None = content.get("tool", {}).get("smtriage", None if is_shared else content)
     return table
 

@@ -78,6 +78,13 @@ def test_a_team_adds_a_gpu_and_an_alias():
     assert str(hardware.resolve("Train Pool")) == "H100 (sm_90)"
 
 
+@pytest.mark.parametrize("alias", ["训练集群", "Zürich pool 7", "rack/7", "the big new machine in hall number two"])
+def test_an_alias_may_be_in_any_script_and_of_any_length(alias):
+    hardware = load_hardware((TeamGpu(name="B300", aliases=(alias,)),))
+    assert hardware.resolve(alias).arch.sm == 103
+    assert [mention.text for mention in hardware.mentions(f"It failed on {alias}, again.")] == [alias]
+
+
 @pytest.mark.parametrize(
     ("entry", "message"),
     [(TeamGpu(name="B300", arch="sm_120"), "B300 is sm_103, not sm_120"), (TeamGpu(name="X1"), "needs an `arch`")],

@@ -19,8 +19,7 @@ _ARCHITECTURE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _WHOLE_MAJOR = re.compile(r"(\d+)\.?x", re.IGNORECASE)
-_TOKEN = re.compile(r"(?:\s|[_.-])?([a-z]+|\d+)", re.IGNORECASE)
-_LONGEST_NAME_IN_TOKENS = 6
+_TOKEN = re.compile(r"(?:\s|[_.-])?([a-z]+|\d+|\S)", re.IGNORECASE)
 # A plural, a count or a form factor may be glued to a name: H100s, B300x8, H100PCIe.
 _NAME_END = re.compile(r"(?:s|x\d*|sxm\d*|pcie|nvl\d*)?(?![a-z0-9])", re.IGNORECASE)
 _VENDOR_BEFORE = re.compile(r"(?:nvidia|tesla|quadro|geforce|\dx)[\s_-]?$", re.IGNORECASE)
@@ -67,6 +66,7 @@ class Scanner:
             for name in filter(None, (arch.generation, arch.variant)):
                 self._generations[name_key(name)].append(arch)
                 self.names.add(name)
+        self._beginnings = {key[:end] for key in map(name_key, self.names) for end in range(1, len(key) + 1)}
         # How names begin, up to their first digit: finding these and then looking up is faster than one big pattern.
         heads = {re.sub(r"(?s)^([a-z]+\d?|.).*", r"\1", name.lower()) for name in self.names}
         self._head = re.compile(
@@ -99,9 +99,7 @@ class Scanner:
 
     def _longest_name_at(self, text: str, start: int) -> Mention | None:
         key, end, longest = "", start, None
-        for _ in range(_LONGEST_NAME_IN_TOKENS):
-            if not (token := _TOKEN.match(text, end)):
-                break
+        while (token := _TOKEN.match(text, end)) and key + token[1].lower() in self._beginnings:
             key, end = key + token[1].lower(), token.end()
             if (key in self._gpus or key in self._generations) and _NAME_END.match(text, end):
                 longest = key, end
