@@ -1,6 +1,7 @@
 import json
 import subprocess
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 
@@ -99,3 +100,8 @@ def test_the_edit_stays_in_sight_in_a_long_condition(smtriage, write):
     others = " and ".join(f"option_{number}" for number in range(14))
     write("a.py", f"assert {others} and sm in (90, 100)\n")
     assert "sm in (90, 100, 103)" in smtriage("audit", "a.py", "--gpu", "B300").stdout
+
+
+def test_a_directive_inside_a_function_is_no_damage(smtriage):
+    result = smtriage("audit", Path(__file__).parents[2] / "examples/repo", "--gpu", "B300")
+    assert (result.returncode, result.stderr) == (1, "")

@@ -103,5 +103,6 @@ class ParsedSource(Source):
 
 def _is_garbled(to_leaf: list[Node]) -> bool:
     """From a statement down to a hit. Errors elsewhere, as macros cause in valid code, hide no gate."""
-    loose = len(to_leaf) == 1  # a token that belongs to no statement
-    return loose or any(child.is_error or child.is_missing for node in to_leaf for child in (node, *node.children))
+    if len(to_leaf) == 1:  # a token that belongs to no statement; or a block, where a directive was blanked out
+        return to_leaf[0].is_error or not to_leaf[0].children
+    return any(child.is_error or child.is_missing for node in to_leaf for child in (node, *node.children))
