@@ -9,6 +9,7 @@ from smtriage.gates import Gate, Place
 from smtriage.jobs.audit_report import AuditedGpu, AuditReport
 from smtriage.render.matrix import binary_state
 from smtriage.render.style import paint
+from smtriage.render.wording import count_of
 
 TEST_IT = "A widened gate only lets the GPU in: test the code behind it on the hardware before you rely on it."
 
@@ -25,7 +26,7 @@ def summary(report: AuditReport) -> Iterator[str]:
     yield paint(extent(report), "dim")
     if widened := _widened(report):
         left = len(_unpatched(report))
-        yield f"--patch widens {_count(widened, 'gate')}{f' and leaves {left:,} to a person' if left else ''}."
+        yield f"--patch widens {count_of(widened, 'gate')}{f' and leaves {left:,} to a person' if left else ''}."
         yield TEST_IT
 
 
@@ -39,12 +40,12 @@ def patch_notes(report: AuditReport, folder: Path = Path()) -> Iterator[str]:
     if folder != Path():
         yield f"the patch's paths start in {folder}: run `git apply` there."
     widened = _widened(report)
-    yield f"the patch widens {_count(widened, 'gate')}. {TEST_IT}" if widened else "there is nothing to patch."
+    yield f"the patch widens {count_of(widened, 'gate')}. {TEST_IT}" if widened else "there is nothing to patch."
 
 
 def extent(report: AuditReport) -> str:
     counts = {"source file": report.source_files, "binary file": report.binary_files}
-    read = " and ".join(_count(number, noun) for noun, number in counts.items() if number)
+    read = " and ".join(count_of(number, noun) for noun, number in counts.items() if number)
     return f"Read {read}." + (f" Left out as accepted: {report.accepted:,}." if report.accepted else "")
 
 
@@ -54,12 +55,12 @@ def _standing(gpu: AuditedGpu, report: AuditReport) -> str:
     dead = sum(binary_state(binary) == "no" for binary in report.binaries if binary.arch == gpu.arch)
     parts = []
     if report.source_files and gpu.like:
-        parts.append(f"shut out by {_count(excluded, 'gate')}, compared with {gpu.like}")
+        parts.append(f"shut out by {count_of(excluded, 'gate')}, compared with {gpu.like}")
     if runs:
         counts = ", ".join(f"{runs[key]:,} {words}" for key, words in _RUNS.items() if runs[key])
-        parts.append(f"{_count(runs.total(), 'package')}: {counts}")
+        parts.append(f"{count_of(runs.total(), 'package')}: {counts}")
     if dead > runs["no"]:
-        parts.append(f"nothing runs in {_count(dead, 'file')}")
+        parts.append(f"nothing runs in {count_of(dead, 'file')}")
     tone = "red" if excluded or runs["no"] else "yellow" if dead or runs["uncertain"] else "green"
     if not parts and report.notices:
         tone, parts = "yellow", ["no GPU code was found in what could be read"]
@@ -84,7 +85,3 @@ def _unpatched(report: AuditReport) -> list[Gate]:
 
 def _lines(place: Gate | Place) -> Iterator[tuple[str, int]]:
     return ((place.path, line) for line in range(place.line, place.end_line + 1))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{f'{number:,}' if number else 'no'} {noun}{'s' if number > 1 else ''}"

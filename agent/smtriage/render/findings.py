@@ -6,6 +6,7 @@ from itertools import groupby
 from smtriage.findings import CONTEXT_CHARACTERS, Finding
 from smtriage.jobs.check import CheckReport
 from smtriage.render.style import paint
+from smtriage.render.wording import count_of
 
 _WIDTH = 110
 _COLOURS = {"error": "red", "warning": "yellow"}
@@ -45,13 +46,9 @@ def _place(finding: Finding) -> list[str]:
 
 def _summary(report: CheckReport) -> str:
     counts = {severity: sum(finding.severity == severity for finding in report.findings) for severity in _COLOURS}
-    found = " and ".join(_counted(count, severity) for severity, count in counts.items() if count) or "no wrong facts"
+    found = " and ".join(count_of(count, severity) for severity, count in counts.items() if count) or "no wrong facts"
     fixable = sum(finding.fix is not None for finding in report.findings)
-    return f"Checked {_counted(report.files, 'file')}: {found}." + (f" --fix corrects {fixable}." if fixable else "")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"Checked {count_of(report.files, 'file')}: {found}." + (f" --fix corrects {fixable}." if fixable else "")
 
 
 def _columns(text: str) -> int:
