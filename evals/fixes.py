@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 from statistics import mean, median
 
-from evals.gates import CASES, excluded_in, is_found, read_cases
+from evals.gates import excluded_in, is_found
+from evals.scoring import CASES, read_cases
 from smtriage.files import Document, find_files, read_documents
 from smtriage.gates import is_source
 

@@ -6,30 +6,14 @@ Any `excluded` in a look-alike is a false alarm.
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from evals.claims import read_cases
+from evals.scoring import CASES, Score, read_cases
 from smtriage.files import Document
 from smtriage.gates import Gate, find_gates
 from smtriage.hardware import load_hardware
 
-CASES = Path(__file__).parent / "cases"
 _LONGEST_SPAN = 40
-
-
-@dataclass
-class Score:
-    gates: int = 0
-    look_alikes: int = 0
-    missed: list[str] = field(default_factory=list)
-    false_alarms: list[str] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        return (
-            f"found {self.gates - len(self.missed)} of {self.gates} gates, "
-            f"with {len(self.false_alarms)} false alarms on {self.look_alikes} look-alikes"
-        )
 
 
 def excluded_in(documents: Iterable[Document], case: dict) -> list[Gate]:
@@ -44,11 +28,11 @@ def is_found(gates: list[Gate], path: str, line: int, end_line: int) -> bool:
 
 
 def score(cases: list[dict]) -> Score:
-    result = Score()
+    result = Score("gates", "look-alikes")
     for case in cases:
         gates = excluded_in([Document.from_text(case["text"], case["filename"])], case)
-        result.gates += len(case["excluded"])
-        result.look_alikes += not case["excluded"]
+        result.positives += len(case["excluded"])
+        result.negatives += not case["excluded"]
         if gates and not case["excluded"]:
             result.false_alarms.append(f"{case['id']}: {gates[0].condition}")
         missed = (span for span in case["excluded"] if not is_found(gates, case["filename"], *span))
@@ -56,14 +40,6 @@ def score(cases: list[dict]) -> Score:
     return result
 
 
-def main(paths: list[Path]) -> None:
-    for path in paths:
-        result = score(read_cases(path))
-        print(f"{path.name}: {result}")
-        for title, entries in (("missed", result.missed), ("false alarm", result.false_alarms)):
-            for entry in entries:
-                print(f"  {title}: {entry}")
-
-
 if __name__ == "__main__":
-    main([Path(name) for name in sys.argv[1:]] or [CASES / "gates.jsonl"])
+    for path in map(Path, sys.argv[1:] or [CASES / "gates.jsonl"]):
+        print(f"{path.name}: {score(read_cases(path))}")

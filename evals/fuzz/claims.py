@@ -4,7 +4,8 @@ import random
 import sys
 import time
 
-from evals.claims import CASE_FILES, read_cases
+from evals.claims import CASE_FILES
+from evals.scoring import read_cases
 from smtriage.claims import check_document, vet
 from smtriage.files import Document
 from smtriage.hardware import load_hardware

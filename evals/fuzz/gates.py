@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from evals.gates import CASES, read_cases
+from evals.scoring import CASES, read_cases
 from smtriage.files import Document
 from smtriage.gates import Codebase, patch
 from smtriage.hardware import load_hardware

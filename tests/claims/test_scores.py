@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from evals.claims import CASE_FILES, read_cases, score
+from evals.claims import CASE_FILES, score
+from evals.scoring import read_cases
 from smtriage.claims import SUMMARIES
 from smtriage.jobs.check import RULES
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evals.claims import CASE_FILES, read_cases
+from evals.claims import CASE_FILES
+from evals.scoring import read_cases
 from smtriage.claims import check_document, vet
 from smtriage.edits import apply_edits
 from smtriage.files import Document

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from evals.gates import CASES, read_cases, score
+from evals.gates import score
+from evals.scoring import CASES, read_cases
 from smtriage.files import find_files, read_documents
 from smtriage.gates import Codebase, patch
 
